@@ -1,0 +1,1 @@
+"""Hand-made gaits and homing."""

@@ -1,0 +1,1 @@
+"""The seams, and the files that users keep."""

@@ -1,0 +1,11 @@
+"""Names for the array types that cross the seams."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+Image = NDArray[np.uint8]

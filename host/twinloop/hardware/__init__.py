@@ -1,0 +1,1 @@
+"""Ports, wire codecs, drivers and the device backend."""

@@ -1,0 +1,1 @@
+"""Adapters, rewards and endings, one package for each robot family."""

@@ -1,0 +1,1 @@
+"""The ant's tasks and its adapter."""

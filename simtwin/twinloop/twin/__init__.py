@@ -1,0 +1,1 @@
+"""The digital twin: physics engines, and models of servos and sensors."""

@@ -1,0 +1,89 @@
+"""The geometry between a camera and the arena: pixels to poses."""
+
+import cmath
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from twinloop.core.arena import Arena
+from twinloop.core.arrays import Floats
+from twinloop.vision.camera import CameraModel
+
+ROBOT_ID = 1
+CORNER_IDS = (3, 2, 5, 4)  # counter-clockwise from the origin
+
+
+class Pose(NamedTuple):
+    """In the arena's frame: metres, and radians counter-clockwise seen from above."""
+
+    x: float
+    y: float
+    yaw: float
+
+
+def corner_positions(arena: Arena) -> Floats:
+    """(4, 2) centres of the markers in CORNER_IDS."""
+    return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (arena.length, arena.width)
+
+
+@dataclass(frozen=True, eq=False)
+class Floor:
+    camera: CameraModel
+    ray_to_floor: Floats  # a homography, exact at the four corner markers
+    camera_position: tuple[float, float, float]
+    misfit: float  # how far the markers are from the stated rectangle, as a share of its size
+
+    @classmethod
+    def from_corners(cls, camera: CameraModel, arena: Arena, pixels: Floats) -> "Floor":
+        """`pixels` is (4, 2), in the order of CORNER_IDS."""
+        rays, corners = camera.rays(pixels), corner_positions(arena)
+        homography = cv2.getPerspectiveTransform(
+            rays.astype(np.float32), corners.astype(np.float32)
+        )
+        points = np.column_stack([corners, np.zeros(4)])
+        ideal = np.eye(3), np.zeros(4)
+        _, turn, shift = cv2.solvePnP(points, rays, *ideal)
+        x, y, z = (-cv2.Rodrigues(turn)[0].T @ shift).ravel().tolist()
+        residual = cv2.projectPoints(points, turn, shift, *ideal)[0].reshape(4, 2) - rays
+        misfit = np.linalg.norm(residual) / np.linalg.norm(rays - rays.mean(axis=0))
+        return cls(camera, np.asarray(homography), (x, y, z), float(misfit))
+
+    def pose(self, corners: Floats, height: float) -> Pose:
+        """The pose of a marker whose centre is at `height`, from its (4, 2) corners in pixels."""
+        on_floor = cv2.perspectiveTransform(self.camera.rays(corners)[None], self.ray_to_floor)
+        a, b, c, d = (complex(x, y) for x, y in on_floor[0].tolist())
+        # Perspective keeps the centre where the diagonals cross.
+        centre = a + (c - a) * _cross(b - a, d - b) / _cross(c - a, d - b)
+        x, y, camera_height = self.camera_position
+        outward = centre - complex(x, y)
+        position = centre - outward * height / camera_height
+        sight = outward / math.hypot(abs(outward), camera_height)
+        return Pose(position.real, position.imag, _yaw(a + d - b - c, c + d - a - b, sight))
+
+
+def _yaw(forward: complex, left: complex, sight: complex) -> float:
+    """The heading of a square, from its axes as cast on the floor along the line of sight.
+
+    Plane vectors are complex numbers; `sight` is the level part of the unit line of sight.
+    Seen from 30 degrees aside, a tilt of 10 skews the cast axes by up to 6. Each true axis
+    differs from its cast by a move along the line of sight, and the two moves follow, up to a
+    sign, from the axes being square and equal. Taking the sign that is nearer level keeps the
+    answer from flipping.
+    """
+    level = complex(_dot(forward, sight), _dot(left, sight))
+    skew = complex(abs(left) ** 2 - abs(forward) ** 2, -2 * _dot(forward, left))
+    depths = cmath.sqrt(skew + level**2)
+    if _dot(depths, level) < 0:
+        depths = -depths
+    return cmath.phase(forward + (depths - level).real * sight)
+
+
+def _dot(a: complex, b: complex) -> float:
+    return a.real * b.real + a.imag * b.imag
+
+
+def _cross(a: complex, b: complex) -> float:
+    return a.real * b.imag - a.imag * b.real

@@ -1,0 +1,70 @@
+"""Remembers where the corner markers are in the image, and checks that they stay there."""
+
+import math
+
+import numpy as np
+
+from twinloop.core.arrays import Floats, Image
+from twinloop.vision.alignment import MIN_QUALITY, Sighting, align, sample, step
+from twinloop.vision.floor import CORNER_IDS
+from twinloop.vision.patterns import patterns
+from twinloop.vision.search import search
+
+AVERAGED_FRAMES = 15
+MAX_SHIFT_PX = 0.8  # about a millimetre on the floor, and several times the noise
+# One corner can stay put while the camera turns about it, and one can be nudged by a foot.
+WITNESSES = 2
+
+
+class Latch:
+    def __init__(self, corners: dict[int, Sighting]) -> None:
+        self.frames = 1
+        self._history = {marker_id: [corners[marker_id]] for marker_id in CORNER_IDS}
+        self._corners = dict(corners)
+        self._check_order = list(CORNER_IDS)
+
+    @property
+    def centres(self) -> Floats:
+        """(4, 2) pixels, in the order of CORNER_IDS."""
+        return np.array([self._corners[marker_id].centre for marker_id in CORNER_IDS])
+
+    def refine(self, grey: Image) -> None:
+        """Average this frame in."""
+        self.frames += 1
+        for marker_id, history in self._history.items():
+            seen = align(grey, marker_id, self._corners[marker_id].warp)
+            if seen is None:
+                continue
+            history.append(seen)
+            # A leg over part of a marker shifts its fit, and lowers its quality.
+            good_enough = max(sighting.quality for sighting in history) - 0.015
+            warps = [sighting.warp for sighting in history if sighting.quality >= good_enough]
+            self._corners[marker_id] = seen._replace(warp=np.mean(warps, axis=0))
+
+    def camera_moved(self, grey: Image) -> bool:
+        """Whether the corners are somewhere else now. Being hidden does not count."""
+        in_place = 0
+        for marker_id in tuple(self._check_order):
+            if self._in_place(grey, marker_id):
+                in_place += 1
+                if in_place == WITNESSES:
+                    return False
+            else:
+                self._check_order.remove(marker_id)
+                self._check_order.append(marker_id)
+        shifts = [
+            math.dist(seen.centre, self._corners[marker_id].centre)
+            for marker_id, seen in search(grey, CORNER_IDS).items()
+        ]
+        moved = sum(shift > MAX_SHIFT_PX for shift in shifts)
+        return moved > len(shifts) - moved
+
+    def _in_place(self, grey: Image, marker_id: int) -> bool:
+        known = self._corners[marker_id]
+        stepped = step(sample(grey, known.warp), patterns(marker_id)[known.level], known.warp)
+        if stepped is None:
+            return False
+        warp, _, quality = stepped
+        (x, y, scale), (known_x, known_y) = warp[:, 2].tolist(), known.warp[:2, 2].tolist()
+        shift = math.hypot(x / scale - known_x, y / scale - known_y)
+        return quality >= MIN_QUALITY and shift <= MAX_SHIFT_PX

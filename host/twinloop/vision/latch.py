@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from twinloop.core.arrays import Floats, Image
-from twinloop.vision.alignment import MIN_QUALITY, Sighting, align, sample, step
+from twinloop.vision.alignment import Sighting, align, drift
 from twinloop.vision.floor import CORNER_IDS
-from twinloop.vision.patterns import patterns
 from twinloop.vision.search import search
 
 AVERAGED_FRAMES = 15
@@ -28,11 +27,11 @@ class Latch:
         """(4, 2) pixels, in the order of CORNER_IDS."""
         return np.array([self._corners[marker_id].centre for marker_id in CORNER_IDS])
 
-    def refine(self, grey: Image) -> None:
+    def refine(self, image: Image) -> None:
         """Average this frame in."""
         self.frames += 1
         for marker_id, history in self._history.items():
-            seen = align(grey, marker_id, self._corners[marker_id].warp)
+            seen = align(image, marker_id, self._corners[marker_id].warp)
             if seen is None:
                 continue
             history.append(seen)
@@ -41,11 +40,11 @@ class Latch:
             warps = [sighting.warp for sighting in history if sighting.quality >= good_enough]
             self._corners[marker_id] = seen._replace(warp=np.mean(warps, axis=0))
 
-    def camera_moved(self, grey: Image) -> bool:
+    def camera_moved(self, image: Image) -> bool:
         """Whether the corners are somewhere else now. Being hidden does not count."""
         in_place = 0
         for marker_id in tuple(self._check_order):
-            if self._in_place(grey, marker_id):
+            if drift(image, marker_id, self._corners[marker_id]) <= MAX_SHIFT_PX:
                 in_place += 1
                 if in_place == WITNESSES:
                     return False
@@ -54,17 +53,7 @@ class Latch:
                 self._check_order.append(marker_id)
         shifts = [
             math.dist(seen.centre, self._corners[marker_id].centre)
-            for marker_id, seen in search(grey, CORNER_IDS).items()
+            for marker_id, seen in search(image, CORNER_IDS).items()
         ]
         moved = sum(shift > MAX_SHIFT_PX for shift in shifts)
         return moved > len(shifts) - moved
-
-    def _in_place(self, grey: Image, marker_id: int) -> bool:
-        known = self._corners[marker_id]
-        stepped = step(sample(grey, known.warp), patterns(marker_id)[known.level], known.warp)
-        if stepped is None:
-            return False
-        warp, _, quality = stepped
-        (x, y, scale), (known_x, known_y) = warp[:, 2].tolist(), known.warp[:2, 2].tolist()
-        shift = math.hypot(x / scale - known_x, y / scale - known_y)
-        return quality >= MIN_QUALITY and shift <= MAX_SHIFT_PX

@@ -4,6 +4,7 @@ Marker coordinates count cells from the centre, x right and y down as printed, s
 black square spans -4 to 4. A patch is the image resampled on a fixed grid in those coordinates.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -18,7 +19,8 @@ SQUARE = np.array([[-4.0, -4.0], [4.0, -4.0], [4.0, 4.0], [-4.0, 4.0]])  # in Ar
 
 SAMPLES_PER_CELL = 3
 PATCH_SIDE = 26  # the black square and a third of a cell of its white margin
-BLURS = (0.9, 0.5, 0.2)  # standard deviations in cells, softest first
+BLURS = (0.95, 0.55, 0.25)  # standard deviations in cells, softest first
+ROUGH_BLUR = 0.35
 # Patch and model are both smoothed by this much, or the steps overshoot whenever the image is
 # sharper than the model. More smoothing converges from further away.
 ROUGH_SMOOTHING, FINE_SMOOTHING = 0.7, 0.3
@@ -51,6 +53,15 @@ class Pattern:
         return self.smoothing.dot(patch).dot(self.smoothing.T).ravel()
 
 
+def prepare(marker_ids: Iterable[int]) -> None:
+    """Build the tables now, so that no frame in a control loop has to wait for them."""
+    for level in range(len(BLURS)):
+        codebook(level)
+    for marker_id in marker_ids:
+        patterns(marker_id)
+        rough_pattern(marker_id)
+
+
 def drawn(marker_id: int, blur: float, side: int, samples_per_cell: float) -> Floats:
     """The marker on endless white paper, (side, side), from 0 for black to 1 for white."""
     return 1 - _spread(_black_cells(marker_id), blur, side, samples_per_cell)
@@ -64,7 +75,7 @@ def patterns(marker_id: int) -> tuple[Pattern, ...]:
 
 @cache
 def rough_pattern(marker_id: int) -> Pattern:
-    return _pattern(marker_id, BLURS[1], ROUGH_SMOOTHING)
+    return _pattern(marker_id, ROUGH_BLUR, ROUGH_SMOOTHING)
 
 
 @cache

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from twinloop.core.arrays import Floats, Image
-from twinloop.vision.alignment import Sighting, align, sample
+from twinloop.vision.alignment import Sighting, align, as_grey, sample
 from twinloop.vision.patterns import SQUARE, codebook
 
 MIN_SIDE_PX = 11
@@ -25,9 +25,10 @@ _QUARTER_TURNS = [
 ]
 
 
-def search(grey: Image, marker_ids: Collection[int]) -> dict[int, Sighting]:
+def search(image: Image, marker_ids: Collection[int]) -> dict[int, Sighting]:
     """Those of `marker_ids` that are in view."""
     found: dict[int, Sighting] = {}
+    grey = as_grey(image)
     smooth = np.asarray(cv2.GaussianBlur(grey, (3, 3), 0))
     contrast = float(grey[::8, ::8].std())
     for neighbourhood, darkness in THRESHOLDS:

@@ -10,6 +10,7 @@ from twinloop.vision.alignment import Sighting, follow
 from twinloop.vision.camera import CameraModel
 from twinloop.vision.floor import CORNER_IDS, ROBOT_ID, Floor, Pose
 from twinloop.vision.latch import AVERAGED_FRAMES, Latch
+from twinloop.vision.patterns import prepare
 from twinloop.vision.search import search
 
 __all__ = ["Pose", "Tracker"]
@@ -43,18 +44,18 @@ class Tracker:
         self._latch: Latch | None = None
         self._settling = False
         self._robot: Sighting | None = None
+        prepare([ROBOT_ID, *CORNER_IDS])
 
     def locate(self, image: Image) -> Pose | None:
         """The pose in a grey or BGR frame. Raises InputError if the calibration does not fit."""
-        grey = image if image.ndim == 2 else np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
-        if grey.shape != self._shape:
-            self._camera = self._calibration.for_size(grey.shape[1], grey.shape[0])
-            self._shape, self._latch, self.floor, self._robot = grey.shape, None, None, None
-        self.problem = self._watch_arena(grey)
+        if image.shape != self._shape:
+            self._camera = self._calibration.for_size(image.shape[1], image.shape[0])
+            self._shape, self._latch, self.floor, self._robot = image.shape, None, None, None
+        self.problem = self._watch_arena(image)
         if self.floor is None or self.problem:
             return None
-        seen = follow(grey, ROBOT_ID, self._robot.warp) if self._robot else None
-        seen = seen or search(grey, [ROBOT_ID]).get(ROBOT_ID)
+        seen = follow(image, ROBOT_ID, self._robot.warp) if self._robot else None
+        seen = seen or search(image, [ROBOT_ID]).get(ROBOT_ID)
         if seen is None:
             self.problem = (
                 f"The robot's marker (id {ROBOT_ID}) is not seen. Check that it is in view, "
@@ -64,18 +65,18 @@ class Tracker:
         self._robot = seen
         return self.floor.pose(seen.corners, self.marker_height)
 
-    def _watch_arena(self, grey: Image) -> str:
+    def _watch_arena(self, image: Image) -> str:
         """Keep `floor` true to this frame, and say what stands in the way of that."""
-        if self._latch is not None and self._latch.camera_moved(grey):
+        if self._latch is not None and self._latch.camera_moved(image):
             self.bumps += not self._settling
             self._latch, self.floor, self._settling = None, None, True
         if self._latch is None:
-            corners = search(grey, CORNER_IDS)
+            corners = search(image, CORNER_IDS)
             if missing := sorted(set(CORNER_IDS) - corners.keys()):
                 return f"{CAMERA_MOVED if self._settling else ''} {_missing(missing)}".lstrip()
             self._latch = Latch(corners)
         elif self._latch.frames < AVERAGED_FRAMES:
-            self._latch.refine(grey)
+            self._latch.refine(image)
         else:
             return ""
         if problem := self._survey(self._latch):

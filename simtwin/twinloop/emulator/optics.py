@@ -54,7 +54,7 @@ class Optics:
             + rng.uniform(-1, 1, 5) * (0.03, 0.02, 0.001, 0.001, 0.02),
             position=np.array([arena.length / 2, arena.width / 2, 0]),
             rotation=_turn(lean) @ _turn(np.array([0, 0, roll])) @ np.diag([1.0, -1, -1]),
-            blur_px=rng.uniform(0.5, 1.1),
+            blur_px=rng.uniform(0.2, 1.1),
             noise=rng.uniform(1.5, 4.0),
             exposure=rng.uniform(1 / 250, 1 / 60),
             readout=rng.uniform(0.015, 0.028),

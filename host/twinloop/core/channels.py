@@ -1,0 +1,63 @@
+"""Named channels with units: all that crosses between a backend and the code above it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from twinloop.core.arrays import Floats
+from twinloop.core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """Compared by identity: each channel is one module-level constant."""
+
+    name: str
+    unit: str
+    source: str
+
+
+JOINT_TARGETS = Channel("joint_targets", "rad", "servos")
+# The centre of the marker. Yaw is not wrapped: it counts whole turns, which twist the tether.
+POSE = Channel("pose", "m, m, rad", "a camera")
+ORIENTATION = Channel("orientation", "quaternion (w, x, y, z)", "an IMU")
+TURN_RATE = Channel("turn_rate", "rad/s", "an IMU")
+FEET = Channel("feet", "1 when pressed", "foot switches")
+# These two are known only as truth.
+POSITION = Channel("position", "m", "a simulator")
+JOINT_ANGLES = Channel("joint_angles", "rad", "a simulator")
+
+# A sprinting ant covers about 0.1 m in this time, which is as far as it may go unseen.
+MARKER_TIMEOUT = 0.25
+
+# Every array has a leading batch axis, of length 1 on a device.
+Signals = Mapping[Channel, Floats]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What real sensors know, and the command that was really applied. Never changed in place."""
+
+    time: float
+    values: Signals
+    sampled_at: Signals
+    applied: Signals
+    # Why a robot's samples cannot be trusted, by batch row.
+    faults: Mapping[int, str] = field(default_factory=dict)
+    # Link and timing figures, on a device.
+    health: Mapping[str, float] = field(default_factory=dict)
+
+    def __getitem__(self, channel: Channel) -> Floats:
+        return self.values[channel]
+
+
+def marker_lost(age: float) -> str:
+    return f"The camera has given no pose for {age:.2f} s."
+
+
+def require_channels(needed: Iterable[Channel], offered: Iterable[Channel], user: str) -> None:
+    missing = sorted(set(needed) - set(offered), key=lambda channel: channel.name)
+    if missing:
+        raise InputError(
+            f"{user} needs the channel '{missing[0].name}' from {missing[0].source}, "
+            "which this robot does not have."
+        )

@@ -23,7 +23,8 @@ _RETRY_INTERVAL = 0.06  # covers an FTDI adapter's 16 ms of buffering, both ways
 _POLL_INTERVAL = 0.002
 _READ_SIZE = 4096
 _MAX_UNPOLLED = 10_000
-_TELEMETRY_TRANSIT = wire.TELEMETRY_FRAME_BYTES * 10 / wire.BAUD
+# From its timestamp, a sample spends at least 0.7 ms on the board, then crosses the wire.
+_TELEMETRY_TRANSIT = 0.0007 + wire.TELEMETRY_FRAME_BYTES * 10 / wire.BAUD
 
 _REFLASH = "Upload this version's firmware, as docs/firmware.md describes."
 _CHECK_DRIVER = "Check its VCC and GND, SDA to A4, SCL to A5, and that no address pad is bridged."

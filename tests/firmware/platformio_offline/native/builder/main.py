@@ -1,0 +1,6 @@
+from SCons.Script import Default, DefaultEnvironment
+
+env = DefaultEnvironment()
+env.Tool("gcc")
+env.Tool("g++")
+Default(env.BuildProgram())

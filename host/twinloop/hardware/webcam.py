@@ -3,11 +3,13 @@
 import os
 import threading
 from collections import deque
+from collections.abc import Generator
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+from twinloop.core.arrays import Image
 from twinloop.core.clock import Clock
 from twinloop.core.errors import DeviceError
 from twinloop.vision.frames import Frame
@@ -15,6 +17,7 @@ from twinloop.vision.frames import Frame
 REOPEN_INTERVAL = 0.5
 RATE_WINDOW = 2.0  # seconds over which the frame rate is measured
 CLOSE_TIMEOUT = 2.0
+POLL_INTERVAL = 0.002
 
 
 class Webcam:
@@ -89,6 +92,24 @@ class Webcam:
             if decoded:
                 self._arrivals.append(arrival)
                 self._frame = Frame(np.asarray(image), arrival)
+
+
+def live_images(
+    device: int | str, clock: Clock, size: tuple[int, int], patience: float = 10.0
+) -> Generator[Image, None, None]:
+    """Each new image once. Raises DeviceError after `patience` seconds without one."""
+    webcam, seen, since = Webcam(device, clock, size), None, clock.now()
+    try:
+        while clock.now() - since < patience:
+            frame = webcam.latest()
+            if frame is None or frame is seen:
+                clock.sleep_until(clock.now() + POLL_INTERVAL)
+                continue
+            yield frame.image
+            seen, since = frame, clock.now()
+    finally:
+        webcam.close()
+    raise DeviceError(f"Camera {device} has sent nothing for {patience:g} s. Check its cable.")
 
 
 def _likely_cause(device: int | str) -> str:

@@ -25,7 +25,7 @@ from twinloop.vision.patterns import (
 )
 
 MIN_CONTRAST = 4.0  # grey levels from black to white
-MIN_QUALITY = 0.92
+MIN_QUALITY, HOPELESS_QUALITY = 0.92, 0.7
 MAX_STEPS = 10
 ROUGHLY_ALIGNED, ALIGNED = 0.35, 0.04  # the last step's length at the marker's edge, in cells
 
@@ -70,7 +70,7 @@ def align(image: Image, marker_id: int, warp: Floats) -> Sighting | None:
     grey, warp, to_frame = view
     models = patterns(marker_id)
     level, rough = 0, True
-    for _ in range(MAX_STEPS):
+    for steps in range(MAX_STEPS):
         model = rough_pattern(marker_id) if rough else models[level]
         patch = model.smoothed(sample(grey, warp))
         if not rough:
@@ -80,6 +80,8 @@ def align(image: Image, marker_id: int, warp: Floats) -> Sighting | None:
         if stepped is None:
             return None
         warp, length, quality = stepped
+        if steps >= 2 and quality < HOPELESS_QUALITY:
+            return None
         if not rough and length < ALIGNED:
             break
         rough = rough and length > ROUGHLY_ALIGNED

@@ -133,7 +133,7 @@ def _numbers(entries: Mapping[str, Any], keys: tuple[str, ...], what: str) -> Fl
     if isinstance(value, dict):
         value = value.get("data")
     # Cut short, so that YAML aliases cannot multiply a small file into a huge matrix.
-    rows = value[:100] if isinstance(value, list) else [value]
+    rows: list[Any] = value[:100] if isinstance(value, list) else [value]
     cells = [cell for row in rows for cell in (row[:100] if isinstance(row, list) else [row])]
     try:
         return np.array([float(cell) for cell in cells])

@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from twinloop.core.arrays import Floats, Image
@@ -13,6 +14,21 @@ AVERAGED_FRAMES = 15
 MAX_SHIFT_PX = 0.8  # about a millimetre on the floor, and several times the noise
 # One corner can stay put while the camera turns about it, and one can be nudged by a foot.
 WITNESSES = 2
+UNCHANGED_PX = 0.4
+
+
+class Snapshot:
+    """A corner's pixels when it was last seen in place. Comparing is far cheaper than fitting."""
+
+    def __init__(self, image: Image, corner: Sighting) -> None:
+        left, top, width, height = cv2.boundingRect(corner.corners.astype(np.float32))
+        self._area = np.s_[max(0, top) : top + height, max(0, left) : left + width]
+        self._pixels = pixels = image[self._area].copy()
+        one_pixel_shifts = (pixels[1:], pixels[:-1]), (pixels[:, 1:], pixels[:, :-1])
+        self._tolerance = UNCHANGED_PX * min(cv2.norm(*pair) for pair in one_pixel_shifts)
+
+    def matches(self, image: Image) -> bool:
+        return cv2.norm(image[self._area], self._pixels) < self._tolerance
 
 
 class Latch:
@@ -21,6 +37,7 @@ class Latch:
         self._history = {marker_id: [corners[marker_id]] for marker_id in CORNER_IDS}
         self._corners = dict(corners)
         self._check_order = list(CORNER_IDS)
+        self._snapshots: dict[int, Snapshot] = {}
 
     @property
     def centres(self) -> Floats:
@@ -44,7 +61,7 @@ class Latch:
         """Whether the corners are somewhere else now. Being hidden does not count."""
         in_place = 0
         for marker_id in tuple(self._check_order):
-            if drift(image, marker_id, self._corners[marker_id]) <= MAX_SHIFT_PX:
+            if self._in_place(image, marker_id):
                 in_place += 1
                 if in_place == WITNESSES:
                     return False
@@ -57,3 +74,12 @@ class Latch:
         ]
         moved = sum(shift > MAX_SHIFT_PX for shift in shifts)
         return moved > len(shifts) - moved
+
+    def _in_place(self, image: Image, marker_id: int) -> bool:
+        snapshot, corner = self._snapshots.get(marker_id), self._corners[marker_id]
+        if snapshot is not None and snapshot.matches(image):
+            return True
+        if drift(image, marker_id, corner) > MAX_SHIFT_PX:
+            return False
+        self._snapshots[marker_id] = Snapshot(image, corner)
+        return True

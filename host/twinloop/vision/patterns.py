@@ -40,9 +40,10 @@ PATCH_GRID = sampling_grid(PATCH_SIDE, SAMPLES_PER_CELL)
 class Pattern:
     """A linear model of one marker's patch at one blur.
 
-    `solver @ smoothed(patch)` gives the contrast; then the contrast times each of the first eight entries
-    of (the homography that misaligns the patch, less the identity); then the patch's coordinates
-    in an orthonormal basis of all that the model can explain, the constant first.
+    `solver @ smoothed(patch)` gives the contrast; then the contrast times each of the first
+    eight entries of (the homography that misaligns the patch, less the identity); then the
+    patch's coordinates in an orthonormal basis of all that the model can explain, the constant
+    first.
     """
 
     smoothing: Floats  # smooths one axis, and halves the samples along it

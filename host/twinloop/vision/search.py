@@ -1,7 +1,7 @@
 """Finds given markers anywhere in a frame.
 
 OpenCV's detector reads each bit alone, and gives up once blur is as wide as a cell. Here dark
-squares are compared with whole blurred markers, which works at three times that blur.
+squares are compared with whole blurred markers, which still works then.
 """
 
 from collections.abc import Collection, Iterator
@@ -18,20 +18,22 @@ MIN_LIKENESS = 0.25  # below it, a square is not worth aligning
 GUESSES_PER_SQUARE = 2
 # Neighbourhood as a share of the frame's short side, and darkness as a share of its contrast.
 # Later passes run only for markers that are still missing.
-THRESHOLDS = ((0.04, 0.12), (0.08, 0.3), (0.025, 0.04))
+THRESHOLDS = ((0.025, 0.12), (0.08, 0.3))
+# For small, faint markers. These pick up so much noise that they take five times as long.
+FAINT_THRESHOLDS = ((0.04, 0.12), (0.025, 0.04))
 
 _QUARTER_TURNS = [
     np.linalg.matrix_power(np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]]), k) for k in range(4)
 ]
 
 
-def search(image: Image, marker_ids: Collection[int]) -> dict[int, Sighting]:
+def search(image: Image, marker_ids: Collection[int], faint: bool = False) -> dict[int, Sighting]:
     """Those of `marker_ids` that are in view."""
     found: dict[int, Sighting] = {}
     grey = as_grey(image)
-    smooth = np.asarray(cv2.GaussianBlur(grey, (3, 3), 0))
+    smooth = np.asarray(cv2.GaussianBlur(grey, (3, 3), 0), np.uint8)
     contrast = float(grey[::8, ::8].std())
-    for neighbourhood, darkness in THRESHOLDS:
+    for neighbourhood, darkness in THRESHOLDS + (FAINT_THRESHOLDS if faint else ()):
         block = max(3, round(neighbourhood * min(grey.shape)) | 1)
         for warp in _dark_squares(smooth, block, max(1.0, darkness * contrast)):
             found |= _identify(grey, warp, [i for i in marker_ids if i not in found])
@@ -55,7 +57,7 @@ def _dark_squares(grey: Image, block: int, darkness: float) -> Iterator[Floats]:
             continue
         quad = cv2.approxPolyDP(hull, 0.06 * perimeter, True).reshape(-1, 2).astype(np.float32)
         if len(quad) != 4:
-            quad = cv2.boxPoints(cv2.minAreaRect(hull))
+            quad = np.asarray(cv2.boxPoints(cv2.minAreaRect(hull)), np.float32)
         # Blur rounds the corners off, but leaves the area and the centre.
         quad = (quad - quad.mean(axis=0)) * np.sqrt(area / max(1.0, cv2.contourArea(quad)))
         moments = cv2.moments(hull)

@@ -71,7 +71,7 @@ class Tracker:
             self.bumps += not self._settling
             self._latch, self.floor, self._settling = None, None, True
         if self._latch is None:
-            corners = search(image, CORNER_IDS)
+            corners = search(image, CORNER_IDS, faint=True)
             if missing := sorted(set(CORNER_IDS) - corners.keys()):
                 return f"{CAMERA_MOVED if self._settling else ''} {_missing(missing)}".lstrip()
             self._latch = Latch(corners)

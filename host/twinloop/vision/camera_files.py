@@ -73,7 +73,7 @@ def _xml_entries(path: Path) -> Mapping[str, Any]:
 
 def _yaml_entries(path: Path) -> Mapping[str, Any]:
     # OpenCV's "%YAML:1.0" is not YAML. BaseLoader ignores its tags and builds only strings.
-    text = re.sub(r"(?m)^%YAML.*$", "", read_text(path, KIND))
+    text = re.sub(r"(?m)^%YAML[: ][0-9.]+", "", read_text(path, KIND))
     try:
         document = yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:

@@ -57,6 +57,7 @@ def near(pose=(0.3, 0.2, 0.5)):
     [
         pytest.param(lambda image: image, 0.0015, id="plain"),
         pytest.param(lambda image: image // 8, 0.0015, id="dark"),
+        pytest.param(lambda image: np.uint8(255 * (image / 255) ** 3), 0.0015, id="deep shadows"),
         pytest.param(lambda image: cv2.blur(image, (3, 3)), 0.0015, id="kernel 3"),
         pytest.param(lambda image: cv2.GaussianBlur(image, (0, 0), 3), 0.0015, id="sigma 3"),
         # Turning the picture moves its principal point away from the calibration's.
@@ -120,6 +121,13 @@ def test_a_covered_marker_is_reported_until_it_is_back(latched):
     assert "robot's marker" in latched.tracker.problem
     assert list(latched.locate()) == near()
     assert latched.tracker.problem == ""
+
+
+def test_a_covered_marker_is_never_imagined(latched):
+    rng = np.random.default_rng(0)
+    for pose in rng.uniform((0.1, 0.1, -3), (0.45, 0.4, 3), (60, 3)):
+        assert latched.locate(pose=pose) is not None
+        assert latched.locate(pose=pose + rng.normal(0, 0.01, 3), covered=True) is None
 
 
 def test_missing_corners_are_named():

@@ -26,6 +26,8 @@ from twinloop.vision.patterns import (
 
 MIN_CONTRAST = 4.0  # grey levels from black to white
 MIN_QUALITY, HOPELESS_QUALITY = 0.92, 0.7
+MIN_LIKENESS = 0.75  # correlation with the marker alone, with no allowances
+MAX_GROWTH = 1.8  # in area, from the guess to the fit
 MAX_STEPS = 10
 ROUGHLY_ALIGNED, ALIGNED = 0.35, 0.04  # the last step's length at the marker's edge, in cells
 
@@ -69,7 +71,7 @@ def align(image: Image, marker_id: int, warp: Floats) -> Sighting | None:
         return None
     grey, warp, to_frame = view
     models = patterns(marker_id)
-    level, rough = 0, True
+    level, rough, area = 0, True, cv2.determinant(warp)
     for steps in range(MAX_STEPS):
         model = rough_pattern(marker_id) if rough else models[level]
         patch = model.smoothed(sample(grey, warp))
@@ -87,7 +89,14 @@ def align(image: Image, marker_id: int, warp: Floats) -> Sighting | None:
         rough = rough and length > ROUGHLY_ALIGNED
     if rough or length > ROUGHLY_ALIGNED or quality < MIN_QUALITY:
         return None
-    return Sighting(to_frame.dot(warp) / warp[2, 2], quality, level)
+    # Shrunk onto any smooth shading, the model's allowance for light and blur explains it all.
+    warp = warp / warp[2, 2]
+    likeness = model.template.dot(patch) / math.sqrt(
+        patch.dot(patch) - patch.sum() ** 2 / patch.size
+    )
+    if likeness < MIN_LIKENESS or not 1 / MAX_GROWTH < cv2.determinant(warp) / area < MAX_GROWTH:
+        return None
+    return Sighting(to_frame.dot(warp), quality, level)
 
 
 def drift(image: Image, marker_id: int, known: Sighting) -> float:

@@ -68,12 +68,9 @@ class Latch:
             else:
                 self._check_order.remove(marker_id)
                 self._check_order.append(marker_id)
-        shifts = [
-            math.dist(seen.centre, self._corners[marker_id].centre)
-            for marker_id, seen in search(image, CORNER_IDS).items()
-        ]
-        moved = sum(shift > MAX_SHIFT_PX for shift in shifts)
-        return moved > len(shifts) - moved
+        found = search(image, CORNER_IDS)
+        moved = sum(_elsewhere(seen, self._corners[marker_id]) for marker_id, seen in found.items())
+        return moved > len(found) - moved
 
     def _in_place(self, image: Image, marker_id: int) -> bool:
         snapshot, corner = self._snapshots.get(marker_id), self._corners[marker_id]
@@ -83,3 +80,9 @@ class Latch:
             return False
         self._snapshots[marker_id] = Snapshot(image, corner)
         return True
+
+
+def _elsewhere(seen: Sighting, known: Sighting) -> bool:
+    # Losing focus mixes the floor into a small marker, which shifts its fit by a pixel or so.
+    allowance = 1 + abs(seen.level - known.level)
+    return math.dist(seen.centre, known.centre) > MAX_SHIFT_PX * allowance

@@ -124,7 +124,7 @@ def _pattern(marker_id: int, blur: float, smoothing: float) -> Pattern:
     # These absorb what would otherwise bias the fit: uneven light, blur in any direction,
     # and a margin that the floor beyond it has dimmed.
     square = _spread(np.ones((8, 8)), blur, side, SAMPLES_PER_CELL)
-    nuisances = [x, y, dxx, dxy, dyy, square]
+    nuisances = [x, y, look * x, look * y, dxx, dxy, dyy, square]
     terms = np.array([np.ones_like(look), look, *warps, *nuisances])[:, pad:-pad, pad:-pad]
     apart = (np.arange(0.5, PATCH_SIDE, 2)[:, None] - np.arange(PATCH_SIDE)) / SAMPLES_PER_CELL
     weights = np.exp(-0.5 * (apart / smoothing) ** 2)

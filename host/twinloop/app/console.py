@@ -1,6 +1,7 @@
 """Where commands print. Standard output carries results alone, so that --json stays parseable."""
 
 import json
+import logging
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -34,3 +35,10 @@ def progress() -> Progress:
         console=notes,
         transient=True,
     )
+
+
+class NoteHandler(logging.Handler):
+    """Shows the library's warnings above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        notes.print(record.getMessage())

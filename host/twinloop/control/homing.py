@@ -5,8 +5,9 @@ import numpy as np
 from twinloop.control.controllers import Steering
 from twinloop.core.arena import Arena
 from twinloop.core.arrays import Floats, Indices
-from twinloop.core.channels import JOINT_TARGETS, POSE, Reading, Signals
+from twinloop.core.channels import JOINT_TARGETS, ORIENTATION, POSE, Reading, Signals
 from twinloop.core.errors import OperatorNeeded
+from twinloop.core.rotations import has_fallen
 from twinloop.core.seams import Backend
 from twinloop.robots.description import Robot
 
@@ -17,7 +18,7 @@ ACCEPT_WITHIN = (0.015, 0.12)
 SETTLE_TIME = 0.35
 # Seconds without getting nearer, and seconds without usable readings, before asking for help.
 STALL_TIME = 6.0
-FAULT_TIME = 10.0
+FAULT_TIME = 20.0
 # A radian of turning takes about as long as this many metres of walking.
 METRES_PER_RADIAN = 0.12
 # A turn larger than this is made away from the walls, which the legs would sweep.
@@ -53,7 +54,7 @@ class WalkHome:
                 if angle > LARGE_TURN:
                     goal[:, :2] = np.clip(start[:, :2], *self._open_floor)
                 command = self._steering.command(reading, goal, self._backend.frame_time)
-                reading = self._backend.step(command)
+                reading = self._step(command)
             interrupted, stopped_at = bool(reading.faults), reading.time
             reading = self._settle()
             if interrupted:
@@ -63,14 +64,20 @@ class WalkHome:
 
     def _settle(self) -> Reading:
         """Stand still until the readings have been sound for a moment."""
-        reading = self._backend.step(self._standing)
+        reading = self._step(self._standing)
         began = sound_since = reading.time
         while reading.faults or reading.time - sound_since < SETTLE_TIME:
             if reading.faults:
                 sound_since = reading.time
                 if reading.time - began > FAULT_TIME:
                     raise self._give_up(reading.faults[0])
-            reading = self._backend.step(self._standing)
+            reading = self._step(self._standing)
+        return reading
+
+    def _step(self, command: Signals) -> Reading:
+        reading = self._backend.step(command)
+        if ORIENTATION in reading.values and has_fallen(reading[ORIENTATION])[0]:
+            raise self._give_up("It has fallen over. Stand it on its feet.")
         return reading
 
     def _give_up(self, reason: str) -> OperatorNeeded:

@@ -11,7 +11,7 @@ import yaml
 from twinloop.core.arrays import Flags, Floats
 from twinloop.core.errors import InputError
 from twinloop.core.files import read_text
-from twinloop.core.schema import choices
+from twinloop.core.names import choices
 from twinloop.robots.description import RAD_PER_NORMALISED, Robot
 
 # Keyframes count camera frames of the reference robot, whatever rate the loop runs at.

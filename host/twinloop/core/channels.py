@@ -50,10 +50,6 @@ class Reading:
         return self.values[channel]
 
 
-def marker_lost(age: float) -> str:
-    return f"The camera has given no pose for {age:.2f} s."
-
-
 def require_channels(needed: Iterable[Channel], offered: Iterable[Channel], user: str) -> None:
     missing = sorted(set(needed) - set(offered), key=lambda channel: channel.name)
     if missing:

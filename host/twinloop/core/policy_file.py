@@ -14,6 +14,8 @@ from twinloop.core.seams import AdapterSpec
 from twinloop.core.tensor_file import read_tensors, write_tensors
 
 KIND = "policy"
+# What a training run calls it in its folder.
+POLICY_NAME = "policy.safetensors"
 
 
 class Interface(Schema):
@@ -46,7 +48,10 @@ class Interface(Schema):
         for key, value in ours.parameters.items():
             if theirs.parameters.get(key) != value:
                 return f"the adapter setting {key}={value}, not {theirs.parameters.get(key)}"
-        if (self.observation_size, self.action_size) != (offered.observation_size, offered.action_size):
+        if (self.observation_size, self.action_size) != (
+            offered.observation_size,
+            offered.action_size,
+        ):
             return f"{self.observation_size} observed values and {self.action_size} actions"
         return None
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from twinloop.core.arrays import Floats
+from twinloop.core.arrays import Flags, Floats
+
+FALLEN_TILT = np.radians(50)
 
 
 def wrap_angle(angle: Floats) -> Floats:
@@ -85,6 +87,5 @@ def up_in_body(rotation: Floats) -> Floats:
     return rotation[:, 2, :]
 
 
-def uprightness(quaternion: Floats) -> Floats:
-    """The cosine of the tilt: 1 when level, -1 when upside down."""
-    return 1 - 2 * (quaternion[:, 1] ** 2 + quaternion[:, 2] ** 2)
+def has_fallen(quaternion: Floats) -> Flags:
+    return 1 - 2 * (quaternion[:, 1] ** 2 + quaternion[:, 2] ** 2) < np.cos(FALLEN_TILT)

@@ -1,13 +1,13 @@
 """Strict models for what users type, with errors that name the key and the fix."""
 
-from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
+from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from twinloop.core.errors import InputError
+from twinloop.core.names import choices
 
 MAX_PROBLEMS_SHOWN = 5
 
@@ -37,13 +37,6 @@ def validate(schema: type[S], data: object, source: str) -> S:
         problems = [p for p in error.errors() if p["loc"] == ("format_version",)] or error.errors()
         listed = " ".join(_explain(schema, p) for p in problems[:MAX_PROBLEMS_SHOWN])
         raise InputError(f"{source} cannot be used. {listed}") from error
-
-
-def choices(wrong: str, valid: Iterable[str]) -> str:
-    """A sentence that follows "unknown name": the nearest valid name, or all of them."""
-    names = list(valid)
-    nearest = get_close_matches(wrong.lower(), names, n=1, cutoff=0.7)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."
 
 
 def _explain(schema: type[Schema], problem: ErrorDetails) -> str:

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from pydantic import JsonValue
 
-from twinloop.core.arrays import Flags, Floats, Indices
+from twinloop.core.arrays import Flags, Floats, Image, Indices
 from twinloop.core.channels import Channel, Reading, Signals
 from twinloop.core.schema import Schema
 
@@ -28,6 +28,9 @@ class Backend(Protocol):
 
     def seed(self, seed: int) -> None:
         """Forget the past, so that the same seed gives the same run. A device cannot."""
+
+    def render(self, row: int, goal: Floats) -> Image:
+        """An RGB picture of one robot: a drawing in the twin, the camera's frame on a device."""
 
     def park(self) -> None:
         """Leave the robot safe indefinitely."""

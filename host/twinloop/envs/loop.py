@@ -6,9 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from twinloop.core.arrays import Flags, Floats, Indices
-from twinloop.core.channels import Reading, Signals, require_channels
+from twinloop.core.channels import POSE, Reading, Signals, require_channels
 from twinloop.core.errors import InputError
 from twinloop.core.seams import Adapter, Backend, Reset, Score, Task
+
+# Observed values are of the order of 1. This bounds what a tracking glitch can do to a policy.
+OBSERVATION_LIMIT = 10.0
+WOUND = 0.9 * np.pi
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ class Loop:
         self.task.begin(rows, self._sensed(), self._rng)
         self._steps[rows] = 0
         self.goal = self.task.goal(self.reading)
-        return self.adapter.reset(rows, self.reading, self.goal)
+        return _bounded(self.adapter.reset(rows, self.reading, self.goal))
 
     def step(self, action: Floats) -> Step:
         command = self.adapter.command(self._checked(action))
@@ -84,8 +88,13 @@ class Loop:
         truncated = (score.truncated | (self._steps >= self._max_steps)) & ~terminated
         for row in faults:
             reward[row], terminated[row], truncated[row], success[row] = 0, False, True, False
-        observation = self.adapter.observe(self.reading, self.goal)
+        observation = _bounded(self.adapter.observe(self.reading, self.goal))
         return Step(observation, reward, terminated, truncated, success, score, faults)
+
+    def unwind(self) -> None:
+        """End a run with under half a turn in the tether, which is all that the next can see."""
+        if POSE in self.reading.values and np.abs(self.reading[POSE][:, 2]).max() > WOUND:
+            self.reset()
 
     def close(self) -> None:
         self.backend.close()
@@ -105,3 +114,7 @@ class Loop:
             return action.clip(-1, 1)
         self.backend.park()
         raise InputError(f"The policy's action {problem}. The robot is parked.")
+
+
+def _bounded(observation: Floats) -> Floats:
+    return observation.clip(-OBSERVATION_LIMIT, OBSERVATION_LIMIT)

@@ -9,7 +9,8 @@ from pydantic import Field, PositiveFloat, model_validator
 from twinloop.core.arrays import Flags, Floats, Indices
 from twinloop.core.errors import InputError
 from twinloop.core.files import read_toml
-from twinloop.core.schema import FormatVersion1, Schema, choices
+from twinloop.core.names import choices
+from twinloop.core.schema import FormatVersion1, Schema
 
 # The reference robot's gait files and states give angles as fractions of this.
 RAD_PER_NORMALISED = np.pi / 2

@@ -1,11 +1,14 @@
 """The twin as a Backend: a batch of robots, each drawn anew for each episode."""
 
 import math
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
 
-from twinloop.core.arrays import Floats, Indices, with_rows
+from twinloop.core.arena import Arena
+from twinloop.core.arrays import Floats, Image, Indices, with_rows
 from twinloop.core.channels import (
     FEET,
     JOINT_TARGETS,
@@ -16,7 +19,6 @@ from twinloop.core.channels import (
     Channel,
     Reading,
     Signals,
-    marker_lost,
 )
 from twinloop.core.schema import Schema
 from twinloop.robots.description import Robot
@@ -25,6 +27,9 @@ from twinloop.twin.delay_line import DelayLine
 from twinloop.twin.engine import EngineName, Stepping, default_engine, open_engine
 from twinloop.twin.sensors import CameraModel, ImuModel
 from twinloop.twin.variation import Ranges, Variation
+
+if TYPE_CHECKING:
+    from twinloop.twin.view import View
 
 # The spread in x, y and yaw that walking home leaves on the emulator.
 HOMING_SPREAD = np.array([0.005, 0.005, 0.04])
@@ -47,6 +52,7 @@ class TwinBackend:
     def __init__(
         self,
         robot: Robot,
+        arena: Arena,
         size: int,
         frame_time: float,
         settings: TwinSettings,
@@ -71,18 +77,20 @@ class TwinBackend:
         stepping = Stepping(frame_time / self._slices, substeps, iterations)
         engine = open_engine(settings.engine, robot, size, stepping, window)
         self.variation = self._draw(size)
-        self.bodies = Bodies(robot, engine, self.variation, stepping.duration)
+        self.bodies = Bodies(robot, engine, self.variation, stepping.duration, real_time=window)
         self._camera = CameraModel(self.variation, frame_time, ranges.camera_delay[1])
         self._imu = ImuModel(self.variation, frame_time)
         self._sent = DelayLine(size, len(robot.joints), frame_time, ranges.command_delay[1])
         self._applied = np.tile(self._standing, (size, 1))
         self._used = False
+        self._robot, self._arena = robot, arena
 
     def seed(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
         self._frames = 0
         if self._used:
             self.bodies.engine.forget()
+            self._used = False
 
     def to_start(self, rows: Indices, start: Floats) -> Reading:
         """Teleport, as a new robot, to where walking home might have ended."""
@@ -98,6 +106,10 @@ class TwinBackend:
         return self._reading()
 
     def step(self, command: Signals) -> Reading:
+        if not self._used:
+            # A robot that walks to its first start is put down in the middle of the floor.
+            middle = [self._arena.length / 2, self._arena.width / 2, 0.0]
+            self.to_start(np.arange(self.size), np.tile(middle, (self.size, 1)))
         self._applied = np.minimum(
             np.maximum(command[JOINT_TARGETS], self._limits[0]), self._limits[1]
         )
@@ -114,6 +126,16 @@ class TwinBackend:
 
     def truth(self) -> Signals:
         return self.bodies.truth(feet=FEET in self.sensors)
+
+    def render(self, row: int, goal: Floats) -> Image:
+        return self._view.draw(self.bodies, row, goal[row])
+
+    @cached_property
+    def _view(self) -> "View":
+        # Imported late, to keep OpenCV out of training's worker processes.
+        from twinloop.twin.view import View
+
+        return View(self._robot, self._arena)
 
     def park(self) -> None:
         """Nothing moves between steps."""
@@ -136,6 +158,6 @@ class TwinBackend:
         if FEET in self.sensors:
             values[FEET] = self.bodies.feet_down().astype(float)
         sampled_at = dict.fromkeys(values, np.full(self.size, time)) | {POSE: self._camera.seen_at}
-        ages = time - self._camera.seen_at
-        faults = {row: marker_lost(ages[row]) for row in (ages > MARKER_TIMEOUT).nonzero()[0].tolist()}
+        unseen = (time - self._camera.seen_at > MARKER_TIMEOUT).nonzero()[0].tolist()
+        faults = dict.fromkeys(unseen, "The robot's marker is not seen.")
         return Reading(time, values, sampled_at, {JOINT_TARGETS: self._applied}, faults)

@@ -104,7 +104,9 @@ class BulletEngine:
         for (body, world), speeds, torques in zip(
             self.bodies, joint_speeds.tolist(), self._torques, strict=True
         ):
-            control(body, joints, mode, targetVelocities=speeds, forces=torques, physicsClientId=world)
+            control(
+                body, joints, mode, targetVelocities=speeds, forces=torques, physicsClientId=world
+            )
         for world in self._worlds:
             pybullet.stepSimulation(world)
         flat: list[float] = []

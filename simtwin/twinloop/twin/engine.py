@@ -1,11 +1,13 @@
 """What the twin asks of a physics engine."""
 
+import os
+import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Literal, Protocol
 
 from twinloop.core.arrays import Floats, Indices
-from twinloop.core.errors import MissingTool
+from twinloop.core.errors import InputError, MissingTool
 from twinloop.robots.description import Robot
 from twinloop.twin.variation import Variation
 
@@ -58,6 +60,9 @@ def default_engine() -> EngineName:
 def open_engine(
     name: EngineName, robot: Robot, size: int, stepping: Stepping, window: bool = False
 ) -> Engine:
+    # Without a screen, both engines end the process from C.
+    if window and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        raise InputError("A window needs a screen, and DISPLAY is not set.")
     if name == "mujoco":
         from twinloop.twin.mujoco_engine import MujocoEngine
 

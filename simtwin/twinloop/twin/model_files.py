@@ -61,7 +61,9 @@ def urdf(robot: Robot, visible: bool) -> str:
             _urdf_shape(part, "collision", link.length, "sphere", radius=robot.body.foot_radius)
         # Commands are limited before they get here, so the solver is spared the limits.
         joint = _add(root, "joint", name=link.name, type="continuous")
-        _add(joint, "parent", link="body" if link.parent is None else robot.joints[link.parent].name)
+        _add(
+            joint, "parent", link="body" if link.parent is None else robot.joints[link.parent].name
+        )
         _add(joint, "child", link=link.name)
         _add(joint, "origin", xyz=link.origin, rpy=(0, 0, link.yaw))
         _add(joint, "axis", xyz=link.axis)
@@ -83,7 +85,13 @@ def mjcf(robot: Robot, time_step: float, solver_iterations: int) -> str:
     _add(world, "geom", name="floor", type="plane", size=(2, 2, 1), rgba=(0.8, 0.75, 0.62, 1))
     body = _add(world, "body", name="body")
     _add(body, "freejoint")
-    _add(body, "inertial", pos=robot.body.centre_of_mass, mass=robot.body.mass, diaginertia=body_inertia(robot))
+    _add(
+        body,
+        "inertial",
+        pos=robot.body.centre_of_mass,
+        mass=robot.body.mass,
+        diaginertia=body_inertia(robot),
+    )
     half_height = robot.body.height / 2
     _add(body, "geom", type="cylinder", size=(robot.body.radius, half_height), rgba=BODY_COLOUR)
     _add(body, "geom", name="belly", size=half_height, rgba=BODY_COLOUR)
@@ -95,7 +103,13 @@ def mjcf(robot: Robot, time_step: float, solver_iterations: int) -> str:
     for link in links(robot):
         part = _add(parts[link.parent], "body", pos=link.origin, euler=(0, 0, link.yaw))
         parts[link.joint] = part
-        _add(part, "joint", name=link.name, axis=link.axis, armature=torque_per_speed * TYPICAL_SPIN_UP)
+        _add(
+            part,
+            "joint",
+            name=link.name,
+            axis=link.axis,
+            armature=torque_per_speed * TYPICAL_SPIN_UP,
+        )
         _add(part, "inertial", pos=link.centre, mass=link.mass, diaginertia=link.inertia)
         tip = (link.length, 0, 0)
         _add(part, "geom", type="capsule", fromto=(0, 0, 0, *tip), size=robot.body.foot_radius)

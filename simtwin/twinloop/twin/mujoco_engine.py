@@ -47,7 +47,9 @@ class MujocoEngine:
         batch.expand("body_mass")[rows, body] = model.body_mass[body] * scale[:, 0]
         batch.expand("body_inertia")[rows, body] = model.body_inertia[body] * scale
         batch.expand("pair_friction")[rows, :, :2] = variation.friction[rows, :, None]
-        slope = model.actuator_gainprm[:, 0] * (variation.torque_scale / variation.speed_scale)[rows]
+        slope = (
+            model.actuator_gainprm[:, 0] * (variation.torque_scale / variation.speed_scale)[rows]
+        )
         batch.expand("actuator_gainprm")[rows, :, 0] = slope
         batch.expand("actuator_biasprm")[rows, :, 2] = -slope
         # The rotor's inertia, seen through the gears, is what makes a motor slow to spin up.

@@ -50,12 +50,16 @@ class AntAdapter:
     ) -> None:
         self.spec = AdapterSpec(name=NAME, version=VERSION, parameters=settings.model_dump())
         self.frames_per_action = settings.frames_per_action
-        self.sensors = frozenset([POSE, *settings.imu * [ORIENTATION, TURN_RATE], *settings.feet * [FEET]])
+        self.sensors = frozenset(
+            [POSE, *settings.imu * [ORIENTATION, TURN_RATE], *settings.feet * [FEET]]
+        )
         self._settings = settings
         self._phase_step = 2 * np.pi * settings.clock_hz * frame_time * settings.frames_per_action
 
         lower, upper = robot.limits
-        self._low = np.maximum(lower, np.where(robot.is_hip, -settings.hip_range, upper - settings.knee_range))
+        self._low = np.maximum(
+            lower, np.where(robot.is_hip, -settings.hip_range, upper - settings.knee_range)
+        )
         self._high = np.minimum(upper, np.where(robot.is_hip, settings.hip_range, upper))
         self._centre, self._span = (self._high + self._low) / 2, (self._high - self._low) / 2
         self._opposite_joints = robot.opposite_joints()

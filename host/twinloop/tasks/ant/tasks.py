@@ -10,7 +10,7 @@ import numpy as np
 from twinloop.core.arena import Arena
 from twinloop.core.arrays import Flags, Floats, Indices, with_rows
 from twinloop.core.channels import ORIENTATION, POSE, Reading, Signals
-from twinloop.core.rotations import in_frame, uprightness
+from twinloop.core.rotations import has_fallen, in_frame
 from twinloop.core.seams import Score
 
 # In arena lengths.
@@ -20,7 +20,6 @@ SUCCESS_REWARD, FAILURE_REWARD = 2.0, -1.0
 
 # Every task stops a robot that is in danger: near the edge (m), tipped over, or twisted (rad).
 EDGE_MARGIN = 0.015
-FALLEN_UPRIGHTNESS = np.cos(np.radians(50))
 TETHER_LIMIT = 2 * np.pi
 
 # A goal counts once the robot has stayed this long within this distance (m) or angle (rad).
@@ -62,7 +61,7 @@ class AntTask(ABC):
             "tether": np.abs(after[:, 2]) > TETHER_LIMIT,
         }
         if ORIENTATION in sensed:
-            failures["fell"] = uprightness(sensed[ORIENTATION]) < FALLEN_UPRIGHTNESS
+            failures["fell"] = has_fallen(sensed[ORIENTATION])
         failures |= self._failures(after)
         failed = np.logical_or.reduce(list(failures.values()))
         success = self._arrived(after, elapsed) & ~failed

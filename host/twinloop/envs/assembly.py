@@ -1,0 +1,125 @@
+"""Puts a task, an adapter and a backend together, for the twin, the emulator or a device."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from pkgutil import resolve_name
+
+from twinloop.control.homing import WalkHome
+from twinloop.core.arena import Arena
+from twinloop.core.channels import Channel
+from twinloop.core.errors import InputError
+from twinloop.core.policy_file import Interface
+from twinloop.core.rig import DEFAULT_RIG, Rig, read_rig
+from twinloop.core.seams import Adapter, Backend, Reset, Task
+from twinloop.envs.catalogue import find_task
+from twinloop.envs.loop import Loop
+from twinloop.envs.settings import read_settings
+from twinloop.robots.description import load_robot
+from twinloop.tasks.ant.adapter import AntAdapter
+from twinloop.twin.backend import TwinBackend
+
+MAX_ROBOTS = 4096
+
+
+class Setup:
+    """A checked choice of task, place and settings. It opens nothing, and can go to a worker."""
+
+    def __init__(
+        self,
+        task: str,
+        on: str = "twin",
+        settings: Mapping[str, object] | None = None,
+        rig: Path | None = None,
+        defaults: Mapping[str, object] | None = None,
+    ) -> None:
+        self.entry, self.on, self.given = find_task(task), on, dict(settings or {})
+        if rig is None and on == "device":
+            rig = DEFAULT_RIG
+        self.rig = None if rig is None else read_rig(rig)
+        self.settings = read_settings(self.given, {**_scene_of(self.rig), **(defaults or {})}, on)
+        scene = self.settings.scene
+        self.robot = load_robot(scene.robot)
+        self.arena = Arena(length=scene.arena_length, width=scene.arena_width)
+        self.frame_time = 1 / scene.frame_rate
+
+    @property
+    def interface(self) -> Interface:
+        adapter = self._adapter(1)
+        return Interface(
+            robot=self.robot.name,
+            joints=self.robot.joint_names,
+            frame_rate=self.settings.scene.frame_rate,
+            adapter=adapter.spec,
+            observation_size=adapter.observation_size,
+            action_size=adapter.action_size,
+        )
+
+    @property
+    def batches(self) -> bool:
+        """Whether more than one robot can run at once."""
+        return self.on == "twin" and self.settings.twin_reset.reset == "teleport"
+
+    @property
+    def label(self) -> str:
+        """Where results come from, in the words that must go with them."""
+        if self.on == "twin":
+            return f"twin, {self.settings.twin.engine}"
+        return (
+            f"emulated, unit {self.settings.emulator.unit}" if self.on == "emulator" else "device"
+        )
+
+    def build(self, size: int = 1, window: bool = False, score_on_truth: bool = False) -> Loop:
+        if size != 1 and not self.batches:
+            raise InputError("Only a twin that teleports runs a batch; here there is one robot.")
+        if not 1 <= size <= MAX_ROBOTS:
+            raise InputError(f"A batch holds from 1 to {MAX_ROBOTS} robots, not {size}.")
+        adapter = self._adapter(size)
+        task: Task = resolve_name(self.entry.implementation)(
+            self.arena, size, self.settings.episode.max_seconds
+        )
+        with ExitStack() as on_failure:
+            backend = self._backend(size, adapter.sensors | task.sensors, window)
+            on_failure.callback(backend.close)
+            loop = Loop(backend, self._reset(backend), adapter, task, score_on_truth)
+            on_failure.pop_all()
+        return loop
+
+    def _adapter(self, size: int) -> Adapter:
+        return AntAdapter(self.robot, self.arena, size, self.frame_time, self.settings.adapter)
+
+    def _backend(self, size: int, wanted: frozenset[Channel], window: bool) -> Backend:
+        robot, arena, frame_time = self.robot, self.arena, self.frame_time
+        if self.on == "twin":
+            twin = self.settings.twin
+            return TwinBackend(robot, arena, size, frame_time, twin, wanted, window=window)
+        # Imported late, so that a device needs no physics engine and the twin no OpenCV.
+        from twinloop.hardware.connect import connect, real_parts
+
+        parts = self.rig and real_parts(self.rig, robot)
+        if self.on == "emulator":
+            from twinloop.emulator.backend import EmulatedBackend
+            from twinloop.emulator.unit import Unit
+
+            unit = Unit.numbered(self.settings.emulator.unit, robot, arena)
+            return EmulatedBackend(robot, arena, unit, frame_time, wanted, parts, window)
+        if window:
+            raise InputError("A window shows a simulation, and a device has none.")
+        assert parts is not None
+        return connect(parts, robot, arena, frame_time, wanted)
+
+    def _reset(self, backend: Backend) -> Reset:
+        if isinstance(backend, TwinBackend) and self.batches:
+            return backend
+        return WalkHome(backend, self.robot, self.arena)
+
+
+def _scene_of(rig: Rig | None) -> dict[str, object]:
+    if rig is None:
+        return {}
+    return {
+        "robot": rig.robot,
+        "arena_length": rig.arena.length,
+        "arena_width": rig.arena.width,
+        "frame_rate": rig.camera.fps,
+    }

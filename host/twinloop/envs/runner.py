@@ -1,0 +1,85 @@
+"""Runs a policy for some episodes, and logs them as they go."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import numpy as np
+
+from twinloop.core.episode_log import EpisodeLog
+from twinloop.core.errors import InputError
+from twinloop.core.seams import Policy
+from twinloop.envs.loop import Loop
+from twinloop.envs.policies import Plan
+from twinloop.envs.recorder import Recorder, describe_run
+from twinloop.envs.results import Episode, Tally
+
+LARGEST_BATCH = 64
+MAX_EPISODES = 1_000_000
+
+
+def run(
+    plan: Plan,
+    episodes: int,
+    seed: int = 0,
+    out: Path | None = None,
+    window: bool = False,
+    watch: Callable[[Loop], None] | None = None,
+) -> Generator[Episode, None, None]:
+    """Yields each episode as it ends. However the run ends, the robot is parked.
+
+    `watch` is called after each reset and each step, and makes the robots run one at a time.
+    """
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise InputError(f"Run from 1 to {MAX_EPISODES:,} episodes, not {episodes}.")
+    setup = plan.setup
+    size = min(episodes, LARGEST_BATCH) if setup.batches and not (window or watch) else 1
+    with ExitStack() as stack:
+        # The log is entered first and so closed last: parking must not wait for a disk.
+        logs = stack.enter_context(ExitStack())
+        loop = stack.enter_context(closing(setup.build(size, window)))
+        log = (
+            logs.enter_context(EpisodeLog(out, describe_run(setup, plan.policy_name, seed)))
+            if out
+            else None
+        )
+        loop.seed(seed)
+        yield from play(loop, plan.policy_for(loop), episodes, log, watch)
+        loop.unwind()
+
+
+def play(
+    loop: Loop,
+    policy: Policy,
+    episodes: int,
+    log: EpisodeLog | None = None,
+    watch: Callable[[Loop], None] | None = None,
+) -> Iterator[Episode]:
+    # Each robot has a quota: taking the first episodes to finish would favour short ones.
+    quota = np.bincount(np.arange(episodes) % loop.size, minlength=loop.size)
+    recorder = Recorder(loop, log) if log else None
+    tally = Tally(loop.size, loop.dt)
+    rows = np.arange(loop.size)
+    while quota.any():
+        if len(rows):
+            observation = loop.reset(rows)
+            policy.reset(rows)
+            tally.clear(rows)
+            if recorder:
+                recorder.started(rows[quota[rows] > 0].tolist(), observation)
+            if watch:
+                watch(loop)
+        action = policy.act(observation)
+        step = loop.step(action)
+        observation, rows = step.observation, step.finished
+        tally.add(step)
+        if recorder:
+            recorder.stepped(quota.nonzero()[0].tolist(), action, step)
+        if watch:
+            watch(loop)
+        for row in rows[quota[rows] > 0].tolist():
+            quota[row] -= 1
+            episode = tally.episode(row, step)
+            if recorder:
+                recorder.ended(row, episode)
+            yield episode

@@ -1,0 +1,183 @@
+"""The real-time loop: a servo board on a serial port, watched by a camera."""
+
+import logging
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from twinloop.core.arrays import Floats, Image
+from twinloop.core.channels import (
+    FEET,
+    JOINT_TARGETS,
+    ORIENTATION,
+    POSE,
+    TURN_RATE,
+    Channel,
+    Reading,
+    Signals,
+)
+from twinloop.core.clock import Clock
+from twinloop.core.errors import DeviceError
+from twinloop.hardware.board_link import SERVOS_OFF, TELEMETRY_TIMEOUT, BoardLink
+from twinloop.hardware.imu import ImuFusion
+from twinloop.hardware.pose_feed import PoseFeed
+from twinloop.hardware.servo_board import Telemetry
+from twinloop.hardware.servo_calibration import PulseMap
+from twinloop.hardware.ticker import Ticker
+
+# Seconds of IMU samples, taken while the servos are still off, that give its bias and mounting.
+IMU_REST_TIME = 0.3
+# With the same command for this long, the robot is at rest and the camera has caught up.
+REST_TIME = 0.25
+# Seconds for a camera to start, and to settle its exposure.
+FIRST_POSE_TIMEOUT = 5.0
+
+log = logging.getLogger(__name__)
+
+
+class DeviceBackend:
+    size = 1
+    commands = frozenset({JOINT_TARGETS})
+
+    def __init__(
+        self,
+        link: BoardLink,
+        feed: PoseFeed,
+        pulses: PulseMap,
+        clock: Clock,
+        frame_time: float,
+        *,
+        wanted: frozenset[Channel],
+        foot_switches: bool,
+        imu_forward: Sequence[float] | None,
+    ) -> None:
+        """`wanted` are the sensors that are observed. Losing any other one is no fault."""
+        self.link, self.feed, self.frame_time = link, feed, frame_time
+        self._pulses, self._clock = pulses, clock
+        self._ticker = Ticker(clock, frame_time)
+        self._needs_imu = bool(wanted & {ORIENTATION, TURN_RATE})
+        self._wait_for_first_pose()
+        self._imu = self._start_imu(imu_forward)
+        self._imu_at = self._changed_at = clock.now()
+        self._sent: list[int] = []
+        self._fault = ""
+        self.sensors = frozenset([POSE, *foot_switches * [FEET]])
+        if self._imu is not None:
+            self.sensors |= {ORIENTATION, TURN_RATE}
+
+    def step(self, command: Signals) -> Reading:
+        pulses_us = self._pulses.pulses_us(command[JOINT_TARGETS][0])
+        reconnects = self.link.reconnects
+        self.link.send(pulses_us)
+        if self.link.reconnects != reconnects:
+            self._ticker.pause()
+        overrun = self._ticker.begin()
+        if pulses_us != self._sent:
+            self._sent, self._changed_at = pulses_us, self._clock.now()
+        self._ticker.wait()
+
+        now = self._clock.now()
+        samples = self.link.poll()
+        unseen = self.feed.update(now)
+        values, sampled_at = {POSE: self.feed.pose}, {POSE: np.array([self.feed.seen_at])}
+        imu_fault = self._sense_imu(samples, now, values, sampled_at)
+        latest = self.link.latest
+        if FEET in self.sensors:
+            values[FEET] = np.array([latest.feet if latest else [False] * 4], dtype=float)
+            sampled_at[FEET] = np.array([latest.time if latest else -np.inf])
+        if latest is not None and latest.outputs_on:
+            pulses_us = list(latest.pulses_us)
+        fault = self._announced(overrun or self.link.fault or unseen or imu_fault)
+        return Reading(
+            time=now,
+            values=values,
+            sampled_at=sampled_at,
+            applied={JOINT_TARGETS: self._pulses.angles(pulses_us)[None]},
+            faults={0: fault} if fault else {},
+            health={
+                "lateness": self._ticker.lateness,
+                "frame_age": now - self.feed.seen_at,
+                "deadline_misses": self._ticker.misses,
+                "link_errors": self.link.link_errors,
+                "reconnects": self.link.reconnects,
+            },
+        )
+
+    def truth(self) -> Signals:
+        return {}
+
+    def seed(self, seed: int) -> None:
+        """Reality takes no seed."""
+
+    def render(self, row: int, goal: Floats) -> Image:
+        assert self.feed.frame is not None
+        image = self.feed.frame.image
+        return np.asarray(
+            cv2.cvtColor(image, cv2.COLOR_GRAY2RGB if image.ndim == 2 else cv2.COLOR_BGR2RGB)
+        )
+
+    def park(self) -> None:
+        self._ticker.pause()
+        self.link.release()
+
+    def close(self) -> None:
+        try:
+            self.link.close()
+        finally:
+            self.feed.camera.close()
+
+    def _wait_for_first_pose(self) -> None:
+        """No servo is powered before the camera can see the robot."""
+        give_up_at = self._clock.now() + FIRST_POSE_TIMEOUT
+        while unseen := self.feed.update(self._clock.now()):
+            if self._clock.now() > give_up_at:
+                raise DeviceError(f"The camera cannot locate the robot. {unseen}")
+            self._clock.sleep_until(self._clock.now() + self.frame_time)
+
+    def _start_imu(self, forward: Sequence[float] | None) -> ImuFusion | None:
+        self.link.poll()
+        self._clock.sleep_until(self._clock.now() + IMU_REST_TIME)
+        if (motion := _motion(self.link.poll())) is None:
+            return None
+        if forward is None and self._needs_imu:
+            raise DeviceError(
+                "To observe the IMU, the rig file must say how it is mounted. Under [imu], add "
+                "the chip's axis that points forward, as in: forward = [1, 0, 0]"
+            )
+        return ImuFusion(*motion, forward)
+
+    def _sense_imu(
+        self,
+        samples: list[Telemetry],
+        now: float,
+        values: dict[Channel, Floats],
+        sampled_at: dict[Channel, Floats],
+    ) -> str:
+        if self._imu is None:
+            return ""
+        if (motion := _motion(samples)) is not None:
+            elapsed = min(samples[-1].time - self._imu_at, TELEMETRY_TIMEOUT)
+            self._imu.update(*motion, elapsed)
+            self._imu_at = samples[-1].time
+        if now - self._changed_at > REST_TIME:
+            self._imu.set_yaw(self.feed.pose[0, 2])
+        stale = now - self._imu_at > TELEMETRY_TIMEOUT
+        if self._needs_imu or not stale:
+            values |= {ORIENTATION: self._imu.orientation, TURN_RATE: self._imu.turn_rate}
+            sampled_at |= dict.fromkeys((ORIENTATION, TURN_RATE), np.array([self._imu_at]))
+        return "The IMU does not answer. Check its wires." if stale and self._needs_imu else ""
+
+    def _announced(self, fault: str) -> str:
+        if fault not in ("", SERVOS_OFF, self._fault):
+            log.warning("%s", fault)
+        self._fault = fault
+        return fault
+
+
+def _motion(samples: list[Telemetry]) -> tuple[Floats, Floats] | None:
+    measured = [(sample.accel, sample.gyro) for sample in samples if sample.accel is not None]
+    if not measured:
+        return None
+    table = np.array(measured)
+    return table[:, 0], table[:, 1]

@@ -1,0 +1,56 @@
+"""Raw accelerometer and gyro samples, fused into the body's orientation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from twinloop.core.arrays import Floats
+from twinloop.core.errors import DeviceError
+from twinloop.core.rotations import from_rotation_vector, from_yaw, multiply, to_matrix, yaw_of
+
+# Seconds over which gravity corrects the gyro. Footfalls shake the accelerometer by more than 1 g,
+# so it is trusted only on average.
+LEVELLING_TIME = 1.5
+STANDARD_GRAVITY = 9.80665
+# A forward direction within about 25 degrees of vertical must be a mistake.
+MIN_LEVEL_SHARE = 0.4
+
+
+class ImuFusion:
+    """A complementary filter. It begins from samples of a robot at rest on a level floor.
+
+    `forward` is the robot's forward direction in the chip's axes. Without it the size of a tilt
+    is still right, but not its direction.
+    """
+
+    def __init__(self, accel: Floats, gyro: Floats, forward: Sequence[float] | None) -> None:
+        self._bias = np.median(gyro, axis=0)
+        up = np.median(accel, axis=0)
+        up /= np.linalg.norm(up)
+        ahead = np.eye(3)[np.abs(up).argmin()] if forward is None else np.array(forward, float)
+        left = np.cross(up, ahead / np.linalg.norm(ahead))
+        if np.linalg.norm(left) < MIN_LEVEL_SHARE:
+            raise DeviceError(
+                f"The rig's imu.forward is {list(ahead)}, but gravity says that this axis is "
+                "vertical. Give the chip's axis that points the way that the robot walks."
+            )
+        left /= np.linalg.norm(left)
+        self._chip_to_body = np.column_stack([np.cross(left, up), left, up])
+        self.orientation = from_yaw(np.zeros(1))
+        self.turn_rate = np.zeros((1, 3))
+
+    def update(self, accel: Floats, gyro: Floats, elapsed: float) -> None:
+        """Take in the samples (K, 3) that cover the last `elapsed` seconds."""
+        self.turn_rate = ((gyro.mean(axis=0) - self._bias) @ self._chip_to_body)[None]
+        x, y, z = (accel.mean(axis=0) @ self._chip_to_body / STANDARD_GRAVITY).tolist()
+        up_x, up_y, up_z = to_matrix(self.orientation)[0, 2].tolist()
+        # The cross product of the measured up and the believed up.
+        error = np.array([y * up_z - z * up_y, z * up_x - x * up_z, x * up_y - y * up_x])
+        turn = (self.turn_rate + error / LEVELLING_TIME) * elapsed
+        turned = multiply(self.orientation, from_rotation_vector(turn))
+        self.orientation = turned / np.linalg.norm(turned)
+
+    def set_yaw(self, yaw: float) -> None:
+        """Gravity says nothing of yaw, so it comes from the camera whenever the robot rests."""
+        correction = from_yaw(yaw - yaw_of(to_matrix(self.orientation)))
+        self.orientation = multiply(correction, self.orientation)

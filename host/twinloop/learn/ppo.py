@@ -1,0 +1,131 @@
+"""PPO, tuned for a large batch of cheap robots on a few cores."""
+
+import time
+from collections.abc import Callable
+
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import configure
+from stable_baselines3.common.vec_env import VecNormalize
+
+from twinloop.core.policy_file import PolicyFile, Provenance
+from twinloop.core.tensor_file import Tensors
+from twinloop.envs.results import summarise
+from twinloop.learn.checkpoint import restore, save_checkpoint
+from twinloop.learn.export import adopt, to_policy_file
+from twinloop.learn.run_folder import Checkpoint, CurvePoint, RunFolder
+from twinloop.learn.sb3_env import WorkersEnv
+from twinloop.learn.workers import Workers
+
+STEPS_IN_A_ROLLOUT = 2048
+BATCH = 512
+EPOCHS = 5
+LEARNING_RATE, FINAL_LEARNING_RATE = 2e-3, 1e-4
+# Seconds that the discount looks ahead, whatever the action rate.
+HORIZON = 1.0
+GAE = 0.9
+LOG_STD = -0.7
+LAYERS = [64, 64]
+# A trained policy explores less, and learns slowly until its new critic is of use.
+FINE_TUNING_LOG_STD, FINE_TUNING_RATE_SCALE = -1.5, 0.15
+# A value that hardly varies in the twin must not be magnified, as it may vary on a device.
+SMALLEST_SCALE = 0.1
+SECONDS_BETWEEN_CHECKPOINTS = 10.0
+
+
+class Learner(BaseCallback):
+    """Builds the model, and between its updates keeps the curve and the checkpoints."""
+
+    def __init__(
+        self,
+        workers: Workers,
+        dt: float,
+        folder: RunFolder,
+        state: Checkpoint,
+        provenance: Provenance,
+        start_from: PolicyFile | None,
+        resume_from: Tensors | None,
+    ) -> None:
+        super().__init__()
+        self.state, self._dt, self._folder, self._provenance = state, dt, folder, provenance
+        self._episodes = WorkersEnv(workers, state.interface)
+        # With networks this small, more threads only fight the workers.
+        torch.set_num_threads(1)
+        gamma = 1 - min(dt / HORIZON, 0.5)
+        rate_scale = FINE_TUNING_RATE_SCALE if start_from else 1.0
+        steps_each = max(STEPS_IN_A_ROLLOUT // workers.size, 16)
+        rollout = steps_each * workers.size
+        self._ppo = PPO(
+            "MlpPolicy",
+            VecNormalize(self._episodes, gamma=gamma, clip_obs=1e6, epsilon=SMALLEST_SCALE**2),
+            learning_rate=lambda left: rate_scale * max(LEARNING_RATE * left, FINAL_LEARNING_RATE),
+            n_steps=steps_each,
+            batch_size=rollout // (STEPS_IN_A_ROLLOUT // BATCH),
+            n_epochs=EPOCHS,
+            gamma=gamma,
+            gae_lambda=GAE,
+            policy_kwargs={
+                "net_arch": LAYERS,
+                "log_std_init": FINE_TUNING_LOG_STD if start_from else LOG_STD,
+                "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+            },
+            seed=(provenance.seed + state.steps) % 2**32,
+            device="cpu",
+        )
+        if resume_from is not None:
+            restore(self._ppo, state, resume_from)
+        elif start_from is not None:
+            adopt(self._ppo, start_from)
+
+    def learn(
+        self, total_steps: int, began: float, report: Callable[[CurvePoint], None] | None
+    ) -> None:
+        """`began` is when this run started on `time.monotonic`, earlier sittings included."""
+        self._began, self._report, self._saved_at = began, report, time.monotonic()
+        model = self._ppo
+        model.set_logger(configure(str(self._folder.path / "tensorboard"), ["tensorboard"]))
+        try:
+            model.learn(total_steps - model.num_timesteps, self, reset_num_timesteps=False)
+        finally:
+            model.logger.close()
+            self.save()
+
+    def policy(self) -> PolicyFile:
+        experience = {"robot_seconds": self._ppo.num_timesteps * self._dt}
+        return to_policy_file(
+            self._ppo, self.state.interface, self._provenance.model_copy(update=experience)
+        )
+
+    def save(self) -> None:
+        # The export comes first: it refuses weights that have diverged.
+        policy = self.policy()
+        self._saved_at = time.monotonic()
+        progress = {"steps": self._ppo.num_timesteps, "seconds": self._saved_at - self._began}
+        self.state = self.state.model_copy(update=progress)
+        save_checkpoint(self._folder.checkpoint, self.state, self._ppo)
+        policy.save(self._folder.policy)
+
+    def _on_step(self) -> bool:
+        return True
+
+    def _on_rollout_start(self) -> None:
+        if time.monotonic() - self._saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+            self.save()
+
+    def _on_rollout_end(self) -> None:
+        episodes = [episode for episode in self._episodes.finished if not episode.fault]
+        self._episodes.finished.clear()
+        if not episodes:
+            return
+        summary = summarise(episodes)
+        point = CurvePoint(
+            seconds=time.monotonic() - self._began,
+            robot_seconds=self.num_timesteps * self._dt,
+            **{key: summary[key] for key in ("mean_return", "success_rate", "mean_speed")},
+        )
+        self.state = self.state.model_copy(update={"curve": (*self.state.curve, point)})
+        for key, value in point:
+            self.logger.record(f"episodes/{key}", value)
+        if self._report:
+            self._report(point)

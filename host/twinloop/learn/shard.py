@@ -1,0 +1,59 @@
+"""One process's share of the robots in training. It imports no torch, so workers start fast."""
+
+import signal
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+
+import numpy as np
+
+from twinloop.core.arrays import Flags, Floats
+from twinloop.envs.assembly import Setup
+from twinloop.envs.results import Episode, Tally
+
+
+@dataclass(frozen=True)
+class Transitions:
+    # For a robot that has finished, the first observation of its next episode.
+    observation: Floats
+    reward: Floats
+    done: Flags
+    # One entry in each for every robot that has finished.
+    final_observations: Floats
+    truncated: Flags
+    episodes: list[Episode]
+
+
+class Shard:
+    def __init__(self, setup: Setup, size: int, seed: int) -> None:
+        # Truth gives rewards without the camera's delay and noise. Observations keep both.
+        self._loop = setup.build(size, score_on_truth=True)
+        self._loop.seed(seed)
+        self._tally = Tally(size, self._loop.dt)
+        self.observation = self._loop.reset()
+
+    def step(self, actions: Floats) -> Transitions:
+        step = self._loop.step(actions)
+        self._tally.add(step)
+        rows = step.finished
+        # An invalid step leads back to where it began, so that it teaches nothing of the action.
+        final = np.where(step.valid[:, None], step.observation, self.observation)[rows]
+        episodes = [self._tally.episode(row, step) for row in rows.tolist()]
+        self._tally.clear(rows)
+        self.observation = self._loop.reset(rows) if len(rows) else step.observation
+        done = step.terminated | step.truncated
+        return Transitions(
+            self.observation, step.reward, done, final, step.truncated[rows], episodes
+        )
+
+    def close(self) -> None:
+        self._loop.close()
+
+
+def serve(pipe: Connection, setup: Setup, size: int, seed: int) -> None:
+    """A worker's life. It ends when the learner closes its end of the pipe, or dies."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with closing(Shard(setup, size, seed)) as shard, suppress(EOFError, ConnectionError):
+        pipe.send(shard.observation)
+        while True:
+            pipe.send(shard.step(pipe.recv()))

@@ -1,0 +1,77 @@
+"""The device backend, unchanged, plugged into an emulated world."""
+
+from dataclasses import replace
+
+from twinloop.core.arena import Arena
+from twinloop.core.arrays import Floats, Image
+from twinloop.core.channels import Channel, Reading, Signals
+from twinloop.emulator.unit import Unit
+from twinloop.emulator.world import World
+from twinloop.hardware.connect import Parts, connect
+from twinloop.robots.description import Robot
+
+
+def emulated_parts(world: World, unit: Unit, own: Parts | None = None) -> Parts:
+    """With the calibrations of a rig's `own` parts, or else with those of a careful user."""
+    if own is not None:
+        return replace(
+            own, open_port=world.open_port, open_camera=lambda: world.camera, clock=world
+        )
+    return Parts(
+        open_port=world.open_port,
+        open_camera=lambda: world.camera,
+        clock=world,
+        camera_model=unit.measured.camera_model,
+        servos=unit.measured.servos,
+        marker_height=unit.measured.marker_height,
+        foot_switches=True,
+        imu_forward=unit.measured.imu_forward,
+    )
+
+
+class EmulatedBackend:
+    """All that it adds to the device is a seed, which builds the same unit's world afresh."""
+
+    size = 1
+
+    def __init__(
+        self,
+        robot: Robot,
+        arena: Arena,
+        unit: Unit,
+        frame_time: float,
+        wanted: frozenset[Channel],
+        own: Parts | None = None,
+        window: bool = False,
+    ) -> None:
+        self._own = own
+        self.unit, self.frame_time = unit, frame_time
+        self._robot, self._arena, self._wanted, self._window = robot, arena, wanted, window
+        self._build(seed=None)
+        self.commands, self.sensors = self.device.commands, self.device.sensors
+
+    def seed(self, seed: int) -> None:
+        self.close()
+        self._build(seed)
+
+    def step(self, command: Signals) -> Reading:
+        return self.device.step(command)
+
+    def truth(self) -> Signals:
+        return self.device.truth()
+
+    def render(self, row: int, goal: Floats) -> Image:
+        return self.device.render(row, goal)
+
+    def park(self) -> None:
+        self.device.park()
+
+    def close(self) -> None:
+        self.device.close()
+        self.world.close()
+
+    def _build(self, seed: int | None) -> None:
+        robot, arena = self._robot, self._arena
+        self.world = World(robot, arena, self.unit.hidden, self.frame_time, seed, self._window)
+        parts = emulated_parts(self.world, self.unit, self._own)
+        self.device = connect(parts, robot, arena, self.frame_time, self._wanted)

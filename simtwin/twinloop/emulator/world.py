@@ -1,0 +1,102 @@
+"""Board, physics and camera in lockstep. It is also the clock: time passes when the host sleeps."""
+
+import numpy as np
+
+from twinloop.core.arena import Arena
+from twinloop.core.arrays import Floats
+from twinloop.core.rotations import turn_rate
+from twinloop.emulator.board import EmulatedBoard
+from twinloop.emulator.camera import EmulatedCamera
+from twinloop.emulator.frames import FrameRenderer
+from twinloop.emulator.unit import Hidden
+from twinloop.hardware.ports import SerialPort
+from twinloop.hardware.servo_calibration import PulseMap, ServoCalibration
+from twinloop.robots.description import Robot
+from twinloop.twin.bodies import Bodies
+from twinloop.twin.engine import GRAVITY, Stepping, open_engine
+
+STEPPING = Stepping(duration=1 / 240, substeps=2, solver_iterations=50)
+# Standard deviations at the MPU-6050's bandwidth, in m/s^2 and rad/s, with the servos' hum.
+ACCEL_NOISE, GYRO_NOISE = 0.08, 0.005
+# The share of each new value that gets through the chip's 44 Hz low-pass filter.
+IMU_RESPONSE = -np.expm1(-2 * np.pi * 44 * STEPPING.duration)
+
+ONLY_ROW = np.arange(1)
+
+
+class World:
+    def __init__(
+        self,
+        robot: Robot,
+        arena: Arena,
+        hidden: Hidden,
+        frame_time: float,
+        seed: int | None,
+        window: bool = False,
+    ) -> None:
+        self._hidden = hidden
+        self._rng = np.random.default_rng(seed)
+        self._steps = 0
+        self.board = EmulatedBoard(hidden.oscillator_hz)
+        engine = open_engine("mujoco", robot, 1, STEPPING, window)
+        self.bodies = Bodies(robot, engine, hidden.variation, STEPPING.duration, real_time=window)
+        renderer = FrameRenderer(hidden.optics, arena, robot.marker.size, self._rng.integers(2**32))
+        self.camera = EmulatedCamera(
+            renderer,
+            self.bodies,
+            period=frame_time / hidden.frame_rate_scale,
+            delay=hidden.variation.camera_delay.item(),
+            rng=self._rng,
+        )
+        # An ideal servo's reading of a pulse. Each one's own errors come after, in the model.
+        self._ideal = PulseMap(robot, ServoCalibration())
+        self._channels = [joint.channel for joint in robot.joints]
+        self._motion = np.zeros((2, 3))
+        self._velocity = np.zeros(3)
+        self.put_down(np.array([arena.length / 4, arena.width / 2, 0.0]))
+
+    def now(self) -> float:
+        return self._steps * STEPPING.duration
+
+    def sleep_until(self, deadline: float) -> None:
+        while self.now() < deadline - 1e-9:
+            self._advance()
+
+    def open_port(self) -> SerialPort:
+        """Opening the port resets the board, as it does a Nano."""
+        if self.board.port.plugged_in:
+            self.board.plug_in()
+        return self.board.port
+
+    def put_down(self, pose: Floats) -> None:
+        """What a hand would do: stand the robot at (x, y, yaw)."""
+        self.bodies.place(ONLY_ROW, pose[None], self._rng)
+        self._velocity = np.zeros(3)
+
+    def close(self) -> None:
+        self.board.close()
+        self.bodies.engine.close()
+
+    def _advance(self) -> None:
+        bodies, step = self.bodies, STEPPING.duration
+        before, marker_before = bodies.state, bodies.marker_pose()
+        bodies.servos.pulse_period = self.board.pwm_period
+        bodies.advance(self._pulsed_angles)
+        self._steps += 1
+
+        velocity = (bodies.state.position - before.position)[0] / step
+        push = (velocity - self._velocity) / step + (0, 0, GRAVITY)
+        self._velocity = velocity
+        spin = turn_rate(before.orientation, bodies.state.orientation, step)[0]
+        self._motion += IMU_RESPONSE * ([push @ bodies.rotation[0], spin] - self._motion)
+        accel, gyro = self._motion @ self._hidden.body_to_imu.T
+        noise = self._rng.standard_normal((2, 3))
+        bias = self._hidden.variation.gyro_bias[0]
+        self.board.set_imu(accel + ACCEL_NOISE * noise[0], gyro + bias + GYRO_NOISE * noise[1])
+        self.board.set_feet(bodies.feet_down()[0].tolist())
+        self.board.run_until(self.now())
+        self.camera.advance(self.now(), (bodies.marker_pose() - marker_before)[0] / step)
+
+    def _pulsed_angles(self, elapsed: Floats) -> Floats:
+        pulses_us = self.board.pulses_us()[self._channels]
+        return np.where(pulses_us > 0, self._ideal.angles(pulses_us), np.nan)[None]

@@ -96,7 +96,7 @@ class Setup:
         # Imported late, so that a device needs no physics engine and the twin no OpenCV.
         from twinloop.hardware.connect import connect, real_parts
 
-        parts = self.rig and real_parts(self.rig, robot)
+        parts = real_parts(self.rig, robot) if self.rig else None
         if self.on == "emulator":
             from twinloop.emulator.backend import EmulatedBackend
             from twinloop.emulator.unit import Unit

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Space
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -22,7 +22,7 @@ RENDER_MODES = ["rgb_array", "human"]
 Info = dict[str, Any]
 
 
-def spaces(observation_size: int, action_size: int) -> tuple[Box, Box]:
+def spaces(observation_size: int, action_size: int) -> tuple[Space[Any], Space[Any]]:
     return (
         Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (observation_size,), np.float32),
         Box(-1, 1, (action_size,), np.float32),
@@ -39,7 +39,7 @@ class _Shared:
         policy: str | Path | None,
         render_mode: str | None,
         settings: Info,
-    ) -> tuple[Box, Box]:
+    ) -> tuple[Space[Any], Space[Any]]:
         if render_mode not in (None, *RENDER_MODES):
             raise InputError(f"render_mode is {' or '.join(RENDER_MODES)}, not '{render_mode}'.")
         rig = Path(rig) if rig else None
@@ -178,7 +178,7 @@ class RobotVectorEnv(_Shared, VectorEnv[Floats, Floats, Any]):
             observation = self._reset(None, restarting.nonzero()[0])
         return observation, step.reward * running, terminated, truncated, info
 
-    def render(self) -> tuple[Image, ...] | None:  # type: ignore[override]
+    def render(self) -> tuple[Image, ...] | None:
         if self.render_mode != "rgb_array":
             return None
         return tuple(self.loop.backend.render(row, self.loop.goal) for row in range(self.num_envs))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import Field
 
@@ -60,7 +60,7 @@ class Settings:
     twin_reset: TwinResetSettings
     emulator: EmulatorSettings
 
-    def in_force(self, on: str) -> dict[str, object]:
+    def in_force(self, on: str) -> dict[str, Any]:
         groups = [group for group in vars(self).values() if on in _APPLIES_ON[type(group)]]
         return {key: value for group in (self.scene, *groups) for key, value in group}
 

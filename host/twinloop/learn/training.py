@@ -54,8 +54,9 @@ def train(
         raise InputError(f"--workers must be from 1 to {MAX_WORKERS}, not {workers}.")
 
     folder = RunFolder(Path(out))
-    recipe = {"task": task, "seed": seed, "fine_tuning": start is not None}
-    state = Checkpoint(interface=setup.interface, recipe=recipe | setup.settings.in_force("twin"))
+    recipe = setup.settings.in_force("twin")
+    recipe |= {"task": task, "seed": seed, "fine_tuning": start is not None}
+    state = Checkpoint(interface=setup.interface, recipe=recipe)
     state, tensors = folder.earlier_work(state) or (state, None)
     dt = setup.frame_time * setup.settings.adapter.frames_per_action
     total_steps = math.ceil(minutes * 60 / dt)

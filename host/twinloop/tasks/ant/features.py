@@ -28,7 +28,7 @@ class Moment:
 
 @dataclass(frozen=True)
 class Feature:
-    """Some values, and how they look in a mirror along the arena: `values[order] * sign + shift`."""
+    """Some values, and how a mirror along the arena changes them: `x[order] * sign + shift`."""
 
     values: Callable[[Moment], Floats]
     sign: tuple[int, ...]

@@ -29,6 +29,11 @@ class CameraSection(Schema):
 class ArenaSection(Arena):
     # Above the floor. By default, that of the described robot when it stands.
     marker_height: float | None = Field(default=None, ge=0, le=2)
+    calibration: Path | None = None
+
+
+class TwinSection(Schema):
+    fit: Path | None = None
 
 
 class ImuSection(Schema):
@@ -50,6 +55,7 @@ class Rig(Schema):
     camera: CameraSection
     arena: ArenaSection
     imu: ImuSection = ImuSection()
+    twin: TwinSection = TwinSection()
 
 
 def read_rig(path: Path) -> Rig:
@@ -61,11 +67,14 @@ def read_rig(path: Path) -> Rig:
 
     board = {"servo_calibration": beside(rig.board.servo_calibration)}
     camera = {"calibration": beside(rig.camera.calibration)}
+    arena = {"calibration": beside(rig.arena.calibration)}
     own_robot = rig.robot.lower().endswith(".toml")
     return rig.model_copy(
         update={
             "robot": str(beside(Path(rig.robot))) if own_robot else rig.robot,
             "board": rig.board.model_copy(update=board),
             "camera": rig.camera.model_copy(update=camera),
+            "arena": rig.arena.model_copy(update=arena),
+            "twin": TwinSection(fit=beside(rig.twin.fit)),
         }
     )

@@ -7,6 +7,7 @@ from twinloop.core.arrays import Floats, Image
 from twinloop.core.channels import Channel, Reading, Signals
 from twinloop.emulator.unit import Unit
 from twinloop.emulator.world import World
+from twinloop.hardware.calibrations import Calibrations
 from twinloop.hardware.connect import Parts, connect
 from twinloop.robots.description import Robot
 
@@ -21,11 +22,13 @@ def emulated_parts(world: World, unit: Unit, own: Parts | None = None) -> Parts:
         open_port=world.open_port,
         open_camera=lambda: world.camera,
         clock=world,
-        camera_model=unit.measured.camera_model,
-        servos=unit.measured.servos,
-        marker_height=unit.measured.marker_height,
+        calibrations=Calibrations(
+            camera_model=unit.measured.camera_model,
+            servos=unit.measured.servos,
+            marker_height=unit.measured.marker_height,
+            imu_forward=unit.measured.imu_forward,
+        ),
         foot_switches=True,
-        imu_forward=unit.measured.imu_forward,
     )
 
 

@@ -65,9 +65,9 @@ class Setup:
         """Where results come from, in the words that must go with them."""
         if self.on == "twin":
             return f"twin, {self.settings.twin.engine}"
-        return (
-            f"emulated, unit {self.settings.emulator.unit}" if self.on == "emulator" else "device"
-        )
+        emulator = self.settings.emulator
+        unit = "poor unit" if emulator.condition == "poor" else "unit"
+        return f"emulated, {unit} {emulator.unit}" if self.on == "emulator" else "device"
 
     def build(self, size: int = 1, window: bool = False, score_on_truth: bool = False) -> Loop:
         if size != 1 and not self.batches:
@@ -101,7 +101,8 @@ class Setup:
             from twinloop.emulator.backend import EmulatedBackend
             from twinloop.emulator.unit import Unit
 
-            unit = Unit.numbered(self.settings.emulator.unit, robot, arena)
+            chosen = self.settings.emulator
+            unit = Unit.numbered(chosen.unit, robot, arena, poor=chosen.condition == "poor")
             return EmulatedBackend(robot, arena, unit, frame_time, wanted, parts, window)
         if window:
             raise InputError("A window shows a simulation, and a device has none.")

@@ -39,6 +39,8 @@ class TwinResetSettings(Schema):
 
 class EmulatorSettings(Schema):
     unit: int = Field(default=0, ge=0)
+    # A poor unit has slow servos, a long camera delay, bad trims and a slippery floor.
+    condition: Literal["good", "poor"] = "good"
 
 
 _APPLIES_ON: dict[type[Schema], tuple[str, ...]] = {

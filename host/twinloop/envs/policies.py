@@ -25,7 +25,7 @@ GAITS = {
 }
 POLICIES = {SHIPPED: "The trained policy that comes with the task.", **GAITS}
 # Gaits act on every frame, over the joints' whole range.
-_GAIT_DEFAULTS = {"frames_per_action": 1, "hip_range": math.pi, "knee_range": math.pi}
+GAIT_DEFAULTS = {"frames_per_action": 1, "hip_range": math.pi, "knee_range": math.pi}
 
 
 class Scripted:
@@ -61,7 +61,7 @@ def plan(
     """`policy` is a name, a gait file, a policy file, or the folder of a training run."""
     name = str(policy)
     if name in GAITS or name.lower().endswith((".yaml", ".yml")):
-        setup = Setup(task, on, settings, rig, _GAIT_DEFAULTS)
+        setup = Setup(task, on, settings, rig, GAIT_DEFAULTS)
         controller_for = _controller(name, setup)
         return Plan(setup, name, lambda loop: Scripted(controller_for(loop.size), loop))
     setup, saved = load_network(task, policy, on, settings, rig)

@@ -22,6 +22,8 @@ POSE = Channel("pose", "m, m, rad", "a camera")
 ORIENTATION = Channel("orientation", "quaternion (w, x, y, z)", "an IMU")
 TURN_RATE = Channel("turn_rate", "rad/s", "an IMU")
 FEET = Channel("feet", "1 when pressed", "foot switches")
+SUPPLY_VOLTAGE = Channel("supply_voltage", "V", "a bench supply")
+SUPPLY_CURRENT = Channel("supply_current", "A", "a bench supply")
 # These two are known only as truth.
 POSITION = Channel("position", "m", "a simulator")
 JOINT_ANGLES = Channel("joint_angles", "rad", "a simulator")

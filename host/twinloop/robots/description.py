@@ -33,6 +33,8 @@ class Marker(Schema):
 class Servo(Schema):
     max_speed: PositiveFloat
     stall_torque: PositiveFloat
+    stall_current: PositiveFloat
+    rated_voltage: PositiveFloat
     deadband: float = Field(ge=0)
     min_pulse_us: int = Field(ge=600)
     max_pulse_us: int = Field(le=2600)

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from twinloop.core.arrays import Floats
 from twinloop.core.errors import InputError
 from twinloop.core.files import read_toml
 from twinloop.core.names import choices
-from twinloop.core.schema import FormatVersion1, Schema
+from twinloop.core.schema import FormatVersion1, Schema, validate
 from twinloop.hardware.wire import MAX_PULSE_US, MIN_PULSE_US, ServoLimit
 from twinloop.robots.description import Joint, Robot
+from twinloop.robots.kinematics import Vector
 
 CENTRE_US = 1500.0
+OSCILLATOR_RANGE_HZ = (20e6, 30e6)
 # The board's slew limit guards against wild commands. Well above what the servo can do, it
 # adds no lag to sane ones.
 SLEW_OVER_TOP_SPEED = 4.0
@@ -31,10 +34,33 @@ class JointCalibration(Schema):
     max_us: int | None = Field(default=None, ge=MIN_PULSE_US, le=MAX_PULSE_US)
 
 
+class ImuCalibration(Schema):
+    """In the chip's axes: two of the robot's directions, and biases in m/s^2 and rad/s."""
+
+    forward: Vector
+    up: Vector
+    accel_bias: Vector = (0.0, 0.0, 0.0)
+    gyro_bias: Vector = (0.0, 0.0, 0.0)
+
+    @model_validator(mode="after")
+    def _axes_are_square(self) -> Self:
+        axes = np.array([self.forward, self.up])
+        if not np.allclose(axes @ axes.T, np.eye(2), atol=0.05):
+            raise ValueError("forward and up must be of length 1, and at right angles")
+        return self
+
+
 class ServoCalibration(Schema):
     format_version: FormatVersion1 = 1
-    oscillator_hz: float = Field(default=25e6, ge=20e6, le=30e6)
+    oscillator_hz: float = Field(default=25e6, ge=OSCILLATOR_RANGE_HZ[0], le=OSCILLATOR_RANGE_HZ[1])
     joints: dict[str, JointCalibration] = Field(default_factory=dict)
+    imu: ImuCalibration | None = None
+
+    def with_joint(self, name: str, **values: object) -> Self:
+        """A copy with these values of one joint changed."""
+        known = self.joints.get(name, JointCalibration()).model_dump()
+        joint = validate(JointCalibration, known | values, f"The calibration of {name}")
+        return self.model_copy(update={"joints": self.joints | {name: joint}})
 
 
 def read_servo_calibration(path: Path, robot: Robot) -> ServoCalibration:
@@ -44,25 +70,43 @@ def read_servo_calibration(path: Path, robot: Robot) -> ServoCalibration:
             f"The servo calibration {path} has a joint '{name}' that the {robot.name} lacks. "
             + choices(name, robot.joint_names)
         )
+    limits = PulseMap(robot, calibration).limits
+    for index, (name, limit) in enumerate(zip(robot.joint_names, limits, strict=True)):
+        if limit.min_us >= limit.max_us:
+            raise InputError(
+                f"The servo calibration {path} leaves {name} no room to move. "
+                "Check its min_us, centre_us and max_us."
+            )
+        if any(other.channel == limit.channel for other in limits[:index]):
+            raise InputError(
+                f"The servo calibration {path} has two joints on channel {limit.channel}."
+            )
     return calibration
 
 
 class PulseMap:
+    """`us_per_rad` is negative for a mirrored servo."""
+
     def __init__(self, robot: Robot, calibration: ServoCalibration) -> None:
         self.oscillator_hz = calibration.oscillator_hz
         found = [calibration.joints.get(name, JointCalibration()) for name in robot.joint_names]
         pairs = list(zip(robot.joints, found, strict=True))
-        self._centre = np.array([each.centre_us for each in found])
-        self._slope = np.array([_slope(robot, joint, each) for joint, each in pairs])
+        self.centre_us = np.array([each.centre_us for each in found])
+        self.us_per_rad = np.array([_slope(robot, joint, each) for joint, each in pairs])
         self.limits = [_limit(robot, joint, each) for joint, each in pairs]
         self._low, self._high = np.array([(limit.min_us, limit.max_us) for limit in self.limits]).T
 
+    @property
+    def reach(self) -> Floats:
+        """Shape (2, joints): the lowest angles that can be commanded, then the highest."""
+        return np.sort([self.angles(self._low), self.angles(self._high)], axis=0)
+
     def pulses_us(self, angles: Floats) -> list[int]:
-        pulses = np.rint(self._centre + self._slope * angles).clip(self._low, self._high)
+        pulses = np.rint(self.centre_us + self.us_per_rad * angles).clip(self._low, self._high)
         return pulses.astype(int).tolist()
 
     def angles(self, pulses_us: Sequence[float] | Floats) -> Floats:
-        return (pulses_us - self._centre) / self._slope
+        return (pulses_us - self.centre_us) / self.us_per_rad
 
 
 def _slope(robot: Robot, joint: Joint, found: JointCalibration) -> float:

@@ -1,0 +1,158 @@
+"""twinloop calibrate servos"""
+
+import math
+from contextlib import ExitStack
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from twinloop.app.console import JsonFlag, notes, print_json, progress, results
+from twinloop.app.options import RigOption, SeedOption, SetOption, parse_settings
+
+if TYPE_CHECKING:
+    from twinloop.calibration.servos.procedure import Outcome
+    from twinloop.core.guidance import Operator
+    from twinloop.robots.description import Robot
+
+
+class Pass(StrEnum):
+    GUIDED = "guided"
+    AUTOMATIC = "automatic"
+
+
+def servos(
+    out: Annotated[Path, typer.Option(help="The file to write. Its picture goes beside it.")],
+    robot: Annotated[
+        str | None, typer.Option(help="A robot's name or description. By default the rig's.")
+    ] = None,
+    earlier: Annotated[
+        Path | None, typer.Option("--from", help="Start from this earlier calibration.")
+    ] = None,
+    only: Annotated[Pass | None, typer.Option(help="Run one of the two passes alone.")] = None,
+    on: Annotated[
+        str, typer.Option(metavar="device|emulator", help="Where the robot is.")
+    ] = "device",
+    by_hand: Annotated[
+        bool, typer.Option("--by-hand", help="On the emulator, answer the prompts yourself.")
+    ] = False,
+    seed: SeedOption = 0,
+    settings: SetOption = None,
+    rig: RigOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Find each servo's joint, direction, centre, gain and safe ends, and the IMU's mounting.
+
+    You jog each joint by eye. Then the robot refines the trims under the camera, by itself.
+
+    Example: twinloop calibrate servos --out servos.toml
+    """
+    from twinloop.app.terminal_operator import terminal_operator
+    from twinloop.calibration.bench import open_bench
+    from twinloop.calibration.servos.procedure import calibrate_servos
+    from twinloop.envs.assembly import Setup
+    from twinloop.hardware.servo_calibration import read_servo_calibration
+
+    defaults = {"robot": robot} if robot else {}
+    setup = Setup("ant/cross", on, parse_settings(settings), rig, defaults)
+    start = None if earlier is None else read_servo_calibration(earlier, setup.robot)
+    with ExitStack() as stack:
+        bench = stack.enter_context(open_bench(setup, seed))
+        operator: Operator | None
+        if only is Pass.AUTOMATIC:
+            operator = None
+        elif bench.world is None or by_hand:
+            operator = stack.enter_context(terminal_operator())
+        else:
+            from twinloop.emulator.servo_user import ServoUser
+
+            operator = ServoUser(bench.world, bench.arena, seed, notes.print)
+        bar = progress()
+        task = bar.add_task("Tilting under the camera", start=False)
+
+        def show_progress(done: int, total: int) -> None:
+            if not bar.live.is_started:
+                stack.enter_context(bar)
+                bar.start_task(task)
+            bar.update(task, completed=done, total=total)
+
+        refine = only is not Pass.GUIDED
+        outcome = calibrate_servos(bench, operator, out, setup.label, start, refine, show_progress)
+    summary = _summarise(setup.robot, outcome) | {"label": setup.label, "out": str(out)}
+    if as_json:
+        print_json(summary)
+        return
+    _print(summary, out)
+    if setup.rig and setup.rig.board.servo_calibration != out.absolute():
+        notes.print(f'To use it, put this under [board] in the rig: servo_calibration = "{out}"')
+    if setup.rig and setup.rig.imu.forward and outcome.calibration.imu:
+        notes.print(
+            "The rig's [imu] forward overrides the measured mounting. Remove it to use that."
+        )
+
+
+def _summarise(robot: "Robot", outcome: "Outcome") -> dict[str, Any]:
+    from twinloop.calibration.servos import verdict
+    from twinloop.hardware.servo_calibration import PulseMap
+
+    calibration, fit = outcome.calibration, outcome.fit
+    pulses = PulseMap(robot, calibration)
+    joints: dict[str, dict[str, object]] = {}
+    for index, (name, limit) in enumerate(zip(robot.joint_names, pulses.limits, strict=True)):
+        joints[name] = {
+            "channel": limit.channel,
+            "mirrored": bool(pulses.us_per_rad[index] < 0),
+            "centre_us": pulses.centre_us[index],
+            "us_per_rad": abs(pulses.us_per_rad[index]),
+            "min_us": limit.min_us,
+            "max_us": limit.max_us,
+        }
+        if fit is not None:
+            joints[name] |= {
+                "offset": fit.offset[index],
+                "offset_sigma": fit.offset_sigma[index],
+                "offset_observable": bool(verdict.observable_offsets(fit)[index]),
+                "gain": fit.gain[index],
+                "gain_sigma": fit.gain_sigma[index],
+                "gain_observable": bool(verdict.observable_gains(fit)[index]),
+            }
+    return {
+        "joints": joints,
+        "imu": calibration.imu and calibration.imu.model_dump(),
+        "cannot_tell": verdict.cannot_tell(robot, fit) if fit else [],
+        "previous": outcome.previous and str(outcome.previous),
+    }
+
+
+def _print(summary: dict[str, Any], out: Path) -> None:
+    from rich.table import Table
+
+    refined = any("offset" in joint for joint in summary["joints"].values())
+    headings = [
+        "Joint",
+        "Channel",
+        "Centre us",
+        "Ends us",
+        *refined * ["Was off, deg", "Gain off, %"],
+    ]
+    table = Table(*headings, box=None)
+    for name, joint in summary["joints"].items():
+        row = [
+            f"{joint['channel']}",
+            f"{joint['centre_us']:.0f}",
+            "{min_us}-{max_us}".format(**joint),
+        ]
+        for key, scale in refined * [("offset", math.degrees(1)), ("gain", 100)]:
+            row.append(f"{scale * joint[key]:+.1f} ± {2 * scale * joint[f'{key}_sigma']:.1f}")
+        table.add_row(name, *row)
+    results.print(f"Servos ({summary['label']})", style="bold")
+    results.print(table)
+    if imu := summary["imu"]:
+        forward, bias = (", ".join(f"{x:.3f}" for x in imu[k]) for k in ("forward", "gyro_bias"))
+        results.print(f"IMU: forward is ({forward}), and the gyro's bias is ({bias}) rad/s.")
+    for line in summary["cannot_tell"]:
+        results.print(line)
+    results.print(f"Saved {out} and {out.with_suffix('.png')}.")
+    if summary["previous"]:
+        results.print(f"The calibration before is kept as {summary['previous']}.")

@@ -2,19 +2,23 @@
 
 import logging
 import os
-import signal
 import sys
-from types import FrameType
 
 import typer
 
 from twinloop.app.commands.calibrate import calibrate
 from twinloop.app.commands.demo import demo
+from twinloop.app.commands.doctor import doctor
+from twinloop.app.commands.emulate import emulate
+from twinloop.app.commands.flash import flash
+from twinloop.app.commands.init import init
 from twinloop.app.commands.listing import list_all
+from twinloop.app.commands.release import release
 from twinloop.app.commands.run import run
 from twinloop.app.commands.track import track
 from twinloop.app.commands.train import train
 from twinloop.app.console import NoteHandler, notes
+from twinloop.app.signals import stopping_on_signals
 from twinloop.core.errors import TwinloopError
 
 app = typer.Typer(
@@ -30,23 +34,21 @@ app.command("list")(list_all)
 app.command()(train)
 app.command()(run)
 app.command()(track)
+app.command()(init)
+app.command()(flash)
+app.command()(doctor)
+app.command()(release)
+app.command()(emulate)
 app.add_typer(calibrate, name="calibrate")
-
-
-def _exit_cleanly(number: int, frame: FrameType | None) -> None:
-    """Unwinds the stack, which parks the robot and closes the logs."""
-    sys.exit(128 + number)
 
 
 def main() -> None:
     # Every matrix here is tiny, and idle BLAS threads spin on cores that the workers need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), _exit_cleanly)
     logging.getLogger("twinloop").addHandler(NoteHandler())
     try:
-        app()
+        with stopping_on_signals():
+            app()
     except TwinloopError as error:
         notes.print(f"Error: {error}")
         sys.exit(1)

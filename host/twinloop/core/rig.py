@@ -1,8 +1,9 @@
 """The rig file: which robot, ports, camera and arena a user has. Edited by hand."""
 
 from pathlib import Path
+from typing import Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from twinloop.core.arena import Arena
 from twinloop.core.files import read_toml
@@ -13,7 +14,7 @@ DEFAULT_RIG = Path("rig.toml")
 
 class BoardSection(Schema):
     port: str = Field(min_length=1)
-    foot_switches: bool = False
+    foot_switches: bool = Field(default=False, strict=True)
     servo_calibration: Path | None = None
 
 
@@ -25,10 +26,22 @@ class CameraSection(Schema):
     # The loop runs at this rate. Below 10 the board's silence timeout would trip.
     fps: float = Field(default=30, ge=10, le=120)
 
+    @field_validator("device", mode="before")
+    @classmethod
+    def _number_or_path(cls, device: object) -> int | str:
+        if isinstance(device, str) and device:
+            return int(device) if device.isdecimal() else device
+        if type(device) is not int or not 0 <= device < 1000:
+            raise ValueError(f"give the camera's path in quotes or its number, not {device!r}")
+        return device
+
 
 class ArenaSection(Arena):
+    # Strict, here and below, where `true` would pass for a plausible 1.
+    length: float = Field(default=Arena().length, ge=0.3, le=20, strict=True)
+    width: float = Field(default=Arena().width, ge=0.3, le=20, strict=True)
     # Above the floor. By default, that of the described robot when it stands.
-    marker_height: float | None = Field(default=None, ge=0, le=2)
+    marker_height: float | None = Field(default=None, ge=0, le=2, strict=True)
     calibration: Path | None = None
 
 
@@ -48,6 +61,33 @@ class ImuSection(Schema):
         return forward
 
 
+class SupplySection(Schema):
+    port: str = Field(min_length=1)
+    baud: int = Field(default=115200, ge=1200, le=1_000_000)
+    address: int = Field(default=1, ge=1, le=247)
+    volts: float = Field(default=5.0, ge=3, le=60)
+    max_amps: float = Field(default=3.0, ge=0.1, le=18, strict=True)
+    stall_amps: float = Field(default=2.0, gt=0, strict=True)
+    stall_seconds: float = Field(default=2.0, ge=0.5, le=30, strict=True)
+
+    @model_validator(mode="after")
+    def _stall_can_be_seen(self) -> Self:
+        if self.stall_amps >= self.max_amps:
+            raise ValueError(
+                f"stall_amps is {self.stall_amps:g}, which a supply limited to {self.max_amps:g} A "
+                "never passes; set it below max_amps"
+            )
+        return self
+
+    def too_high_for(self, rated_voltage: float) -> str:
+        if self.volts <= rated_voltage:
+            return ""
+        return (
+            f"'supply.volts' is {self.volts:g}, and the robot's servos are rated for "
+            f"{rated_voltage:g} V. Lower it."
+        )
+
+
 class Rig(Schema):
     format_version: FormatVersion1 = 1
     robot: str = "ant"
@@ -56,6 +96,7 @@ class Rig(Schema):
     arena: ArenaSection
     imu: ImuSection = ImuSection()
     twin: TwinSection = TwinSection()
+    supply: SupplySection | None = None
 
 
 def read_rig(path: Path) -> Rig:

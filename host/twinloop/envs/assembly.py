@@ -10,11 +10,12 @@ from twinloop.core.arena import Arena
 from twinloop.core.channels import Channel
 from twinloop.core.errors import InputError
 from twinloop.core.policy_file import Interface
-from twinloop.core.rig import DEFAULT_RIG, Rig, read_rig
+from twinloop.core.rig import DEFAULT_RIG, Rig
 from twinloop.core.seams import Adapter, Backend, Reset, Task
 from twinloop.envs.catalogue import find_task
 from twinloop.envs.loop import Loop
 from twinloop.envs.settings import read_settings
+from twinloop.hardware.rig_check import read_checked_rig
 from twinloop.robots.description import load_robot
 from twinloop.tasks.ant.adapter import AntAdapter
 from twinloop.twin.backend import TwinBackend
@@ -36,7 +37,7 @@ class Setup:
         self.entry, self.on, self.given = find_task(task), on, dict(settings or {})
         if rig is None and on == "device":
             rig = DEFAULT_RIG
-        self.rig = None if rig is None else read_rig(rig)
+        self.rig = None if rig is None else read_checked_rig(rig)
         self.settings = read_settings(self.given, {**_scene_of(self.rig), **(defaults or {})}, on)
         scene = self.settings.scene
         self.robot = load_robot(scene.robot)
@@ -103,7 +104,8 @@ class Setup:
 
             chosen = self.settings.emulator
             unit = Unit.numbered(chosen.unit, robot, arena, poor=chosen.condition == "poor")
-            return EmulatedBackend(robot, arena, unit, frame_time, wanted, parts, window)
+            supply = chosen.supply
+            return EmulatedBackend(robot, arena, unit, frame_time, wanted, parts, window, supply)
         if window:
             raise InputError("A window shows a simulation, and a device has none.")
         assert parts is not None

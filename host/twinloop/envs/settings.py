@@ -41,6 +41,7 @@ class EmulatorSettings(Schema):
     unit: int = Field(default=0, ge=0)
     # A poor unit has slow servos, a long camera delay, bad trims and a slippery floor.
     condition: Literal["good", "poor"] = "good"
+    supply: Literal["RD6006", "RD6006P", "RD6012", "RD6018", "DPS5005"] | None = None
 
 
 _APPLIES_ON: dict[type[Schema], tuple[str, ...]] = {

@@ -28,6 +28,7 @@ class BoardLink:
         self._board: ServoBoard | None = None
         self._heard_at = self._retry_at = 0.0
         self._earlier_link_errors = 0
+        self._warn_at_errors = 1
         self.latest: Telemetry | None = None
         self.fault = ""
         self.reconnects = 0
@@ -63,6 +64,7 @@ class BoardLink:
         else:
             self.fault = self._diagnose(self.latest or samples[0], samples)
             self.latest, self._heard_at = samples[-1], self._clock.now()
+            self._note_link_errors()
         return samples
 
     def release(self) -> None:
@@ -91,6 +93,16 @@ class BoardLink:
     def _drop(self, fault: str) -> None:
         self.close()
         self.fault, self._retry_at = fault, self._clock.now() + RECONNECT_INTERVAL
+
+    def _note_link_errors(self) -> None:
+        if self.link_errors >= self._warn_at_errors:
+            # Ever more seldom, so that a bad cable does not fill the night's log.
+            self._warn_at_errors = 10 * self.link_errors
+            log.warning(
+                "Bytes on the serial link were damaged or lost, and their frames ignored (%d so "
+                "far). If this grows, use a shorter USB cable, away from the servo wires.",
+                self.link_errors,
+            )
 
     def _note_silence(self) -> None:
         silence = self._clock.now() - self._heard_at

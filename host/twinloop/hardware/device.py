@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 import cv2
 import numpy as np
@@ -12,18 +13,21 @@ from twinloop.core.channels import (
     JOINT_TARGETS,
     ORIENTATION,
     POSE,
+    SUPPLY_CURRENT,
+    SUPPLY_VOLTAGE,
     TURN_RATE,
     Channel,
     Reading,
     Signals,
 )
 from twinloop.core.clock import Clock
-from twinloop.core.errors import DeviceError
+from twinloop.core.errors import DeviceError, OperatorNeeded
 from twinloop.hardware.board_link import SERVOS_OFF, TELEMETRY_TIMEOUT, BoardLink
-from twinloop.hardware.imu import ImuFusion
+from twinloop.hardware.imu import NO_IMU, ImuFusion, clone_note
 from twinloop.hardware.pose_feed import PoseFeed
 from twinloop.hardware.servo_board import Telemetry
-from twinloop.hardware.servo_calibration import PulseMap
+from twinloop.hardware.servo_calibration import ImuCalibration, PulseMap
+from twinloop.hardware.supply_guard import SupplyGuard
 from twinloop.hardware.ticker import Ticker
 
 # Seconds of IMU samples, taken while the servos are still off, that give its bias and mounting.
@@ -51,23 +55,31 @@ class DeviceBackend:
         wanted: frozenset[Channel],
         foot_switches: bool,
         imu_forward: Sequence[float] | None,
+        imu_calibration: ImuCalibration | None = None,
+        supply: SupplyGuard | None = None,
     ) -> None:
         """`wanted` are the sensors that are observed. Losing any other one is no fault."""
         self.link, self.feed, self.frame_time = link, feed, frame_time
-        self._pulses, self._clock = pulses, clock
+        self._pulses, self._clock, self._supply = pulses, clock, supply
         self._ticker = Ticker(clock, frame_time)
         self._needs_imu = bool(wanted & {ORIENTATION, TURN_RATE})
         self._wait_for_first_pose()
-        self._imu = self._start_imu(imu_forward)
+        self._imu = self._start_imu(imu_forward, imu_calibration)
         self._imu_at = self._changed_at = clock.now()
         self._sent: list[int] = []
         self._fault = ""
+        self._imu_stale = False
         self.sensors = frozenset([POSE, *foot_switches * [FEET]])
         if self._imu is not None:
             self.sensors |= {ORIENTATION, TURN_RATE}
+        if supply is not None:
+            self.sensors |= {SUPPLY_VOLTAGE, SUPPLY_CURRENT}
 
     def step(self, command: Signals) -> Reading:
         pulses_us = self._pulses.pulses_us(command[JOINT_TARGETS][0])
+        if self._supply is not None:
+            self._stop_in_emergency(self._supply)
+            self._supply.switch_on()
         reconnects = self.link.reconnects
         self.link.send(pulses_us)
         if self.link.reconnects != reconnects:
@@ -82,13 +94,14 @@ class DeviceBackend:
         unseen = self.feed.update(now)
         values, sampled_at = {POSE: self.feed.pose}, {POSE: np.array([self.feed.seen_at])}
         imu_fault = self._sense_imu(samples, now, values, sampled_at)
+        supply_fault = self._sense_supply(values, sampled_at)
         latest = self.link.latest
         if FEET in self.sensors:
             values[FEET] = np.array([latest.feet if latest else [False] * 4], dtype=float)
             sampled_at[FEET] = np.array([latest.time if latest else -np.inf])
         if latest is not None and latest.outputs_on:
             pulses_us = list(latest.pulses_us)
-        fault = self._announced(overrun or self.link.fault or unseen or imu_fault)
+        fault = self._announced(overrun or self.link.fault or unseen or imu_fault or supply_fault)
         return Reading(
             time=now,
             values=values,
@@ -119,13 +132,37 @@ class DeviceBackend:
 
     def park(self) -> None:
         self._ticker.pause()
-        self.link.release()
+        try:
+            self.link.release()
+        finally:
+            if self._supply is not None:
+                self._supply.switch_off()
 
     def close(self) -> None:
-        try:
-            self.link.close()
-        finally:
-            self.feed.camera.close()
+        # Last in, first out, and each whatever happens to the others.
+        with ExitStack() as closing:
+            closing.callback(self.feed.camera.close)
+            if self._supply is not None:
+                closing.callback(self._supply.close)
+            closing.callback(self.link.close)
+            closing.callback(self.park)
+
+    def _stop_in_emergency(self, supply: SupplyGuard) -> None:
+        if supply.emergency:
+            self.park()
+            raise OperatorNeeded(f"Emergency stop: the robot is parked. {supply.emergency}")
+
+    def _sense_supply(
+        self, values: dict[Channel, Floats], sampled_at: dict[Channel, Floats]
+    ) -> str:
+        if (supply := self._supply) is None:
+            return ""
+        fault = supply.update()
+        self._stop_in_emergency(supply)
+        values[SUPPLY_VOLTAGE] = np.array([[supply.state.volts]])
+        values[SUPPLY_CURRENT] = np.array([[supply.state.amps]])
+        sampled_at |= dict.fromkeys((SUPPLY_VOLTAGE, SUPPLY_CURRENT), np.array([supply.sampled_at]))
+        return fault
 
     def _wait_for_first_pose(self) -> None:
         """No servo is powered before the camera can see the robot."""
@@ -135,17 +172,22 @@ class DeviceBackend:
                 raise DeviceError(f"The camera cannot locate the robot. {unseen}")
             self._clock.sleep_until(self._clock.now() + self.frame_time)
 
-    def _start_imu(self, forward: Sequence[float] | None) -> ImuFusion | None:
+    def _start_imu(
+        self, forward: Sequence[float] | None, calibration: ImuCalibration | None
+    ) -> ImuFusion | None:
         self.link.poll()
         self._clock.sleep_until(self._clock.now() + IMU_REST_TIME)
         if (motion := _motion(self.link.poll())) is None:
+            log.warning("%s", NO_IMU)
             return None
-        if forward is None and self._needs_imu:
+        if note := clone_note(self.link.info.imu_id):
+            log.warning("%s", note)
+        if forward is None and calibration is None and self._needs_imu:
             raise DeviceError(
-                "To observe the IMU, the rig file must say how it is mounted. Under [imu], add "
-                "the chip's axis that points forward, as in: forward = [1, 0, 0]"
+                "To observe the IMU, its mounting must be known. Run 'twinloop calibrate servos', "
+                "or give the chip's forward axis in the rig, under [imu]: forward = [1, 0, 0]"
             )
-        return ImuFusion(*motion, forward)
+        return ImuFusion(*motion, forward, calibration)
 
     def _sense_imu(
         self,
@@ -163,6 +205,10 @@ class DeviceBackend:
         if now - self._changed_at > REST_TIME:
             self._imu.set_yaw(self.feed.pose[0, 2])
         stale = now - self._imu_at > TELEMETRY_TIMEOUT
+        # A board that is away takes the IMU with it, and has its own message.
+        if stale and samples and not (self._imu_stale or self._needs_imu):
+            log.warning("%s", NO_IMU)
+        self._imu_stale = stale and (self._imu_stale or bool(samples))
         if self._needs_imu or not stale:
             values |= {ORIENTATION: self._imu.orientation, TURN_RATE: self._imu.turn_rate}
             sampled_at |= dict.fromkeys((ORIENTATION, TURN_RATE), np.array([self._imu_at]))

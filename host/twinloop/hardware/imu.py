@@ -7,6 +7,7 @@ import numpy as np
 from twinloop.core.arrays import Floats
 from twinloop.core.errors import DeviceError
 from twinloop.core.rotations import from_rotation_vector, from_yaw, multiply, to_matrix, yaw_of
+from twinloop.hardware.servo_calibration import ImuCalibration
 
 # Seconds over which gravity corrects the gyro. Footfalls shake the accelerometer by more than 1 g,
 # so it is trusted only on average.
@@ -14,19 +15,51 @@ LEVELLING_TIME = 1.5
 STANDARD_GRAVITY = 9.80665
 # A forward direction within about 25 degrees of vertical must be a mistake.
 MIN_LEVEL_SHARE = 0.4
+# A limp robot leans, but not by this much.
+MAX_LEAN = np.radians(35)
+# The scatter in rad/s above which the gyro shows that the robot is not at rest.
+RESTLESS = 0.03
+GENUINE_ID = 0x68
+NO_IMU = (
+    "No IMU answers at I2C address 0x68, so a fall goes unnoticed until the marker is lost. "
+    "If the robot has one, check its wires and that AD0 is low."
+)
+
+
+def clone_note(imu_id: int) -> str:
+    if imu_id == GENUINE_ID:
+        return ""
+    return f"The IMU is a clone (WHO_AM_I {imu_id:#x}). It is read like an MPU-6050."
 
 
 class ImuFusion:
     """A complementary filter. It begins from samples of a robot at rest on a level floor.
 
     `forward` is the robot's forward direction in the chip's axes. Without it the size of a tilt
-    is still right, but not its direction.
+    is still right, but not its direction. It overrides the mounting in `calibration`.
     """
 
-    def __init__(self, accel: Floats, gyro: Floats, forward: Sequence[float] | None) -> None:
-        self._bias = np.median(gyro, axis=0)
+    def __init__(
+        self,
+        accel: Floats,
+        gyro: Floats,
+        forward: Sequence[float] | None,
+        calibration: ImuCalibration | None = None,
+    ) -> None:
+        self._bias, self._accel_bias = np.median(gyro, axis=0), np.zeros(3)
         up = np.median(accel, axis=0)
         up /= np.linalg.norm(up)
+        # The gyro's bias drifts with temperature, so a fresh one is better if it can be had.
+        if calibration is not None and gyro.std(axis=0).max() > RESTLESS:
+            self._bias = np.array(calibration.gyro_bias)
+        if calibration is not None and forward is None:
+            if up @ calibration.up < np.cos(MAX_LEAN):
+                raise DeviceError(
+                    "Gravity disagrees with the IMU's calibration. Stand the robot upright, or, "
+                    "if the IMU was moved, run: twinloop calibrate servos --only automatic"
+                )
+            forward, self._accel_bias = calibration.forward, np.array(calibration.accel_bias)
+            up = np.array(calibration.up) / np.linalg.norm(calibration.up)
         ahead = np.eye(3)[np.abs(up).argmin()] if forward is None else np.array(forward, float)
         left = np.cross(up, ahead / np.linalg.norm(ahead))
         if np.linalg.norm(left) < MIN_LEVEL_SHARE:
@@ -42,7 +75,8 @@ class ImuFusion:
     def update(self, accel: Floats, gyro: Floats, elapsed: float) -> None:
         """Take in the samples (K, 3) that cover the last `elapsed` seconds."""
         self.turn_rate = ((gyro.mean(axis=0) - self._bias) @ self._chip_to_body)[None]
-        x, y, z = (accel.mean(axis=0) @ self._chip_to_body / STANDARD_GRAVITY).tolist()
+        push = accel.mean(axis=0) - self._accel_bias
+        x, y, z = (push @ self._chip_to_body / STANDARD_GRAVITY).tolist()
         up_x, up_y, up_z = to_matrix(self.orientation)[0, 2].tolist()
         # The cross product of the measured up and the believed up.
         error = np.array([y * up_z - z * up_y, z * up_x - x * up_z, x * up_y - y * up_x])

@@ -5,10 +5,13 @@ import errno
 from typing import Protocol
 
 import serial
+from serial.tools.list_ports import comports
 
 from twinloop.core.errors import DeviceError
 
 WRITE_TIMEOUT = 0.05
+# Starts a port's name where the system has no stable names of its own, as in "usb:A5069RR4".
+BY_SERIAL_NUMBER = "usb:"
 
 
 class SerialPort(Protocol):
@@ -22,10 +25,22 @@ class SerialPort(Protocol):
     def close(self) -> None: ...
 
 
-def open_serial(name: str, baud: int = 115200) -> SerialPort:
+def device_of(name: str) -> str:
+    """What the system calls this port at the moment."""
+    if not name.startswith(BY_SERIAL_NUMBER):
+        return name
+    for port in comports():
+        if port.serial_number == name.removeprefix(BY_SERIAL_NUMBER):
+            return port.device
+    raise DeviceError(f"No serial port has the serial number {name}. Check the USB cable.")
+
+
+def open_serial(name: str, baud: int = 115200) -> serial.Serial:
     """Open a port for this process alone. Most Arduino boards reset when that happens."""
     try:
-        port = serial.Serial(name, baud, timeout=0, write_timeout=WRITE_TIMEOUT, exclusive=True)
+        port = serial.Serial(
+            device_of(name), baud, timeout=0, write_timeout=WRITE_TIMEOUT, exclusive=True
+        )
     except (OSError, ValueError) as error:
         raise DeviceError(f"Cannot open the serial port {name}: {_explain(error)}") from error
     # FTDI adapters otherwise hold input for 16 ms. Ptys and other systems have no such setting.
@@ -39,7 +54,7 @@ def _explain(error: Exception) -> str:
         case errno.ENOENT | errno.ENODEV | errno.ENXIO:
             return (
                 "it does not exist. Check the USB cable, and list the ports with "
-                "`python -m serial.tools.list_ports`."
+                "`python -m serial.tools.list_ports`. A CH340 may need a driver, or brltty removed."
             )
         case errno.EACCES | errno.EPERM:
             return (

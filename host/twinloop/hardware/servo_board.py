@@ -26,12 +26,13 @@ _MAX_UNPOLLED = 10_000
 # From its timestamp, a sample spends at least 0.7 ms on the board, then crosses the wire.
 _TELEMETRY_TRANSIT = 0.0007 + wire.TELEMETRY_FRAME_BYTES * 10 / wire.BAUD
 
-_REFLASH = "Upload this version's firmware, as docs/firmware.md describes."
+_REFLASH = "Upload this version's firmware with `twinloop flash`."
 _CHECK_DRIVER = "Check its VCC and GND, SDA to A4, SCL to A5, and that no address pad is bridged."
+NO_DRIVER = f"The board finds no PCA9685 at I2C address 0x40. {_CHECK_DRIVER}"
 
 
 class ServoBoard:
-    """Only `handshake`, `release` and `close` wait. A port that fails raises DeviceError."""
+    """`send` and `poll` never wait. A port that fails raises DeviceError."""
 
     def __init__(self, port: SerialPort, clock: Clock) -> None:
         self.link_errors = 0  # frames damaged or lost, in either direction
@@ -52,14 +53,8 @@ class ServoBoard:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def handshake(
-        self,
-        limits: Sequence[ServoLimit],
-        oscillator_hz: float = 25e6,
-        silence_timeout: float = SILENCE_TIMEOUT,
-    ) -> BoardInfo:
-        """Wait for the board, check it and give it its limits. Leaves the outputs off."""
-        config = wire.encode_config(limits, oscillator_hz, silence_timeout)
+    def greet(self) -> BoardInfo:
+        """Wait for the board, and check that it speaks our protocol."""
         self._wait_for_firmware()
         info = wire.decode_identity(self._ask(Kind.HELLO, b"", Kind.IDENTITY, BOOT_TIMEOUT))
         if info.protocol_version != wire.PROTOCOL_VERSION:
@@ -68,9 +63,26 @@ class ServoBoard:
                 f"twinloop speaks {wire.PROTOCOL_VERSION}. {_REFLASH}"
             )
         self._greeted = True
+        return info
+
+    def round_trip(self) -> float:
+        """Seconds from a request to its answer."""
+        asked_at = self._clock.now()
+        self._ask(Kind.HELLO, b"", Kind.IDENTITY, BOOT_TIMEOUT)
+        return self._clock.now() - asked_at
+
+    def handshake(
+        self,
+        limits: Sequence[ServoLimit],
+        oscillator_hz: float = 25e6,
+        silence_timeout: float = SILENCE_TIMEOUT,
+    ) -> BoardInfo:
+        """Wait for the board, check it and give it its limits. Leaves the outputs off."""
+        config = wire.encode_config(limits, oscillator_hz, silence_timeout)
+        info = self.greet()
         (status,) = self._ask(Kind.CONFIGURE, config, Kind.REPLY, BOOT_TIMEOUT)
         if status == Status.NO_DRIVER:
-            raise DeviceError(f"The board finds no PCA9685 at I2C address 0x40. {_CHECK_DRIVER}")
+            raise DeviceError(NO_DRIVER)
         if status != Status.DONE:
             raise DeviceError(f"The board refused the servo limits. {_REFLASH}")
         # Whatever came before describes the board as it was.

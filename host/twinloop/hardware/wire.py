@@ -11,6 +11,7 @@ from twinloop.core.errors import InputError
 from twinloop.hardware.framing import Frame
 
 PROTOCOL_VERSION = 1
+FIRMWARE_VERSION = (0, 1, 0)  # of the sources that come with this package
 BAUD = 115200
 SERVOS = 8
 CHANNELS = 16
@@ -75,6 +76,10 @@ class BoardInfo:
     has_driver: bool
     has_imu: bool
     imu_id: int  # WHO_AM_I: 0x68 on a genuine MPU-6050
+
+    @property
+    def firmware(self) -> str:
+        return ".".join(map(str, self.firmware_version))
 
 
 class Faults(NamedTuple):

@@ -57,6 +57,7 @@ def _library() -> ctypes.CDLL:
         "shim_shared": (POINTER(_Shared), [shim]),
         "shim_load": (None, [shim, c_char_p, c_uint32, c_uint32]),
         "shim_reset": (None, [shim, c_uint32, c_uint64]),
+        "shim_byte_cycles": (c_uint32, [shim]),
         "shim_run": (c_int, [shim, c_uint64]),
         "shim_send": (c_uint32, [shim, c_char_p, c_uint32, c_uint64, c_uint32]),
         "shim_receive": (c_uint32, [shim, c_char_p, c_uint32]),
@@ -80,6 +81,11 @@ class Avr:
         self._shared_memory: _Shared = self._library.shim_shared(self._handle).contents
         self._chips: dict[int, I2cChip] = {}
         self._received = ctypes.create_string_buffer(_SERIAL_QUEUE_BYTES)
+
+    @property
+    def baud(self) -> float:
+        """What the program has set its serial port to."""
+        return 10 * CPU_HZ / self._library.shim_byte_cycles(self._shim)
 
     def load(self, image: bytes, address: int = 0) -> None:
         if not 0 <= address <= FLASH_BYTES - len(image):

@@ -15,6 +15,7 @@
 #include <simavr/avr_uart.h>
 #include <simavr/sim_core.h>
 
+enum { MCUSR = 0x54, EXTRF = 0x02 };
 enum { PINC = 0x26, DDRC, PIND = 0x29, PORTD = 0x2B };
 enum { TWBR = 0xB8, TWSR, TWDR = 0xBB, TWCR };
 enum { UCSRA = 0xC0, UCSRB, UBRRL = 0xC4, UBRRH, UDR };
@@ -73,6 +74,7 @@ typedef struct {
 typedef struct {
   avr_io_t io;  // first, so that simavr's reset hook leads back here
   avr_t *avr;
+  avr_run_t usual_run;  // simavr's watchdog asks for a reset by swapping avr->run
   avr_int_vector_t *twi_vector, *rx_vector, *udre_vector;
   shared_t shared;
   event_t event;
@@ -336,6 +338,7 @@ shim_t *shim_new(void) {
   avr_init(avr);
   avr->frequency = 16000000;
   shim->avr = avr;
+  shim->usual_run = avr->run;
 
   avr_uart_t *uart = find_peripheral(avr, "uart");
   avr_twi_t *twi = find_peripheral(avr, "twi");
@@ -385,7 +388,10 @@ void shim_reset(shim_t *shim, uint32_t entry, uint64_t held_until) {
   shim->avr->reset_pc = entry;
   shim->held_until = held_until;
   avr_reset(shim->avr);
+  shim->avr->data[MCUSR] = EXTRF;  // Optiboot listens only after a reset by the pin
 }
+
+uint32_t shim_byte_cycles(shim_t *shim) { return usart_byte_cycles(shim->avr); }
 
 // Unlike avr_run(), this neither sleeps in real time nor sleeps past `until`.
 event_t shim_run(shim_t *shim, uint64_t until) {
@@ -397,6 +403,10 @@ event_t shim_run(shim_t *shim, uint64_t until) {
       avr->cycle = until < shim->held_until ? until : shim->held_until;
       avr_cycle_timer_process(avr);
       continue;
+    }
+    if (avr->run != shim->usual_run) {
+      avr->data[MCUSR] = 0;
+      avr->run(avr);
     }
     if (avr->state != cpu_Running && avr->state != cpu_Sleeping) return CRASHED;
     if (avr->state == cpu_Running) avr->pc = avr_run_one(avr);

@@ -1,19 +1,47 @@
 """The device backend, unchanged, plugged into an emulated world."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 
 from twinloop.core.arena import Arena
 from twinloop.core.arrays import Floats, Image
 from twinloop.core.channels import Channel, Reading, Signals
+from twinloop.core.rig import SupplySection
+from twinloop.emulator.supply import ADDRESS, LockstepWorker
 from twinloop.emulator.unit import Unit
 from twinloop.emulator.world import World
 from twinloop.hardware.calibrations import Calibrations
 from twinloop.hardware.connect import Parts, connect
+from twinloop.hardware.supply_models import MODELS
 from twinloop.robots.description import Robot
 
+DEFAULT_SUPPLY = "RD6006"
 
-def emulated_parts(world: World, unit: Unit, own: Parts | None = None) -> Parts:
-    """With the calibrations of a rig's `own` parts, or else with those of a careful user."""
+
+def emulated_parts(
+    world: World, unit: Unit, own: Parts | None = None, supply: str | None = None
+) -> Parts:
+    """With the calibrations of a rig's `own` parts, or else with those of a careful user.
+
+    `supply` names a model to plug in. A rig that has a supply gets one anyway.
+    """
+    parts = _without_supply(world, unit, own)
+    section = emulated_supply(world, parts.supply, supply)
+    return replace(parts, supply=section, new_worker=LockstepWorker)
+
+
+def emulated_supply(
+    world: World, own: SupplySection | None, model: str | None
+) -> SupplySection | None:
+    """A rig's `own` settings, on the emulated supply's port."""
+    if own is None and model is None:
+        return None
+    supply = world.supply or world.add_supply(MODELS[model or DEFAULT_SUPPLY])
+    link = {"port": supply.port, "baud": supply.model.default_baud, "address": ADDRESS}
+    return (own or SupplySection(port=supply.port)).model_copy(update=link)
+
+
+def _without_supply(world: World, unit: Unit, own: Parts | None) -> Parts:
     if own is not None:
         return replace(
             own, open_port=world.open_port, open_camera=lambda: world.camera, clock=world
@@ -46,8 +74,9 @@ class EmulatedBackend:
         wanted: frozenset[Channel],
         own: Parts | None = None,
         window: bool = False,
+        supply: str | None = None,
     ) -> None:
-        self._own = own
+        self._own, self._supply = own, supply
         self.unit, self.frame_time = unit, frame_time
         self._robot, self._arena, self._wanted, self._window = robot, arena, wanted, window
         self._build(seed=None)
@@ -70,11 +99,14 @@ class EmulatedBackend:
         self.device.park()
 
     def close(self) -> None:
-        self.device.close()
-        self.world.close()
+        self._open.close()
 
     def _build(self, seed: int | None) -> None:
         robot, arena = self._robot, self._arena
         self.world = World(robot, arena, self.unit.hidden, self.frame_time, seed, self._window)
-        parts = emulated_parts(self.world, self.unit, self._own)
-        self.device = connect(parts, robot, arena, self.frame_time, self._wanted)
+        with ExitStack() as opened:
+            opened.callback(self.world.close)
+            parts = emulated_parts(self.world, self.unit, self._own, self._supply)
+            self.device = connect(parts, robot, arena, self.frame_time, self._wanted)
+            opened.callback(self.device.close)
+            self._open = opened.pop_all()

@@ -7,9 +7,11 @@ from typing import Self
 
 from twinloop.core.arrays import Floats
 from twinloop.emulator import mpu6050, pca9685
-from twinloop.emulator.avr import SHIM_TOOLS, Avr
+from twinloop.emulator.avr import FLASH_BYTES, SHIM_TOOLS, Avr
+from twinloop.emulator.bootloaders import Bootloader
 from twinloop.hardware.build_cache import require_packages
 from twinloop.hardware.firmware_build import TOOLCHAIN, build_firmware, flash_image
+from twinloop.hardware.imu import GENUINE_ID
 from twinloop.hardware.wire import BAUD
 
 _FIRST_FOOT_PIN = 4
@@ -73,7 +75,7 @@ class EmulatedBoard:
         oscillator_hz: float = 25e6,
         imu: bool = True,
         *,
-        imu_id: int = mpu6050.GENUINE_ID,
+        imu_id: int = GENUINE_ID,
         boot_delay: float = 0.0,
         firmware: Path | None = None,
         baud: int = BAUD,
@@ -84,6 +86,7 @@ class EmulatedBoard:
         self.avr = Avr()
         self.port = EmulatedPort(self.avr, baud)
         self._boot_delay = boot_delay
+        self._entry = 0
         self.avr.load(flash_image(firmware or build_firmware()))
         self.connect_pca9685(True)
         self.connect_imu(imu)
@@ -102,6 +105,16 @@ class EmulatedBoard:
     @property
     def pwm_period(self) -> float:
         return self.pca9685.period
+
+    def erase(self) -> None:
+        """Empty the flash, of firmware and bootloader alike."""
+        self.avr.load(b"\xff" * FLASH_BYTES)
+
+    def burn(self, bootloader: Bootloader) -> None:
+        """From now on, each reset runs this first."""
+        self.avr.load(bootloader.image, bootloader.address)
+        self._entry = bootloader.entry
+        self.reboot()
 
     def run_until(self, t: float) -> None:
         self.avr.run_until(t)
@@ -129,7 +142,7 @@ class EmulatedBoard:
 
     def reboot(self) -> None:
         """Reset the microcontroller alone. The PCA9685 goes on pulsing."""
-        self.avr.reset(self._boot_delay)
+        self.avr.reset(self._boot_delay, self._entry)
 
     def unplug(self, *, keep_power: bool = False) -> None:
         """Pull the USB cable, which also powers the chips unless `keep_power`."""

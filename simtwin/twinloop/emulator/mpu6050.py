@@ -4,8 +4,9 @@ import math
 import struct
 from collections.abc import Iterable
 
+from twinloop.hardware.imu import GENUINE_ID
+
 ADDRESS = 0x68
-GENUINE_ID = 0x68
 
 _GYRO_CONFIG, _ACCEL_CONFIG = 0x1B, 0x1C
 _FIRST_OUTPUT, _PWR_MGMT_1, _WHO_AM_I = 0x3B, 0x6B, 0x75

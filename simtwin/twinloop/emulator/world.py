@@ -1,5 +1,8 @@
 """Board, physics and camera in lockstep. It is also the clock: time passes when the host sleeps."""
 
+import bisect
+from collections.abc import Callable
+
 import numpy as np
 
 from twinloop.core.arena import Arena
@@ -8,9 +11,12 @@ from twinloop.core.rotations import turn_rate
 from twinloop.emulator.board import EmulatedBoard
 from twinloop.emulator.camera import EmulatedCamera
 from twinloop.emulator.frames import FrameRenderer
+from twinloop.emulator.motors import Motors
+from twinloop.emulator.supply import EmulatedSupply
 from twinloop.emulator.unit import Hidden
 from twinloop.hardware.ports import SerialPort
 from twinloop.hardware.servo_calibration import PulseMap, ServoCalibration
+from twinloop.hardware.supply_models import SupplyModel
 from twinloop.robots.description import Robot
 from twinloop.twin.bodies import Bodies
 from twinloop.twin.engine import GRAVITY, Stepping, open_engine
@@ -20,6 +26,8 @@ STEPPING = Stepping(duration=1 / 240, substeps=2, solver_iterations=50)
 ACCEL_NOISE, GYRO_NOISE = 0.08, 0.005
 # The share of each new value that gets through the chip's 44 Hz low-pass filter.
 IMU_RESPONSE = -np.expm1(-2 * np.pi * 44 * STEPPING.duration)
+# The same for the supply's meter, which averages over about 0.1 s.
+METER_RESPONSE = -np.expm1(-STEPPING.duration / 0.1)
 
 ONLY_ROW = np.arange(1)
 
@@ -39,7 +47,11 @@ class World:
         self._steps = 0
         self.board = EmulatedBoard(hidden.oscillator_hz)
         engine = open_engine("mujoco", robot, 1, STEPPING, window)
-        self.bodies = Bodies(robot, engine, hidden.variation, STEPPING.duration, real_time=window)
+        self.motors = Motors(engine, robot, STEPPING.duration)
+        self.bodies = Bodies(robot, self.motors, hidden.variation, STEPPING.duration, window)
+        # Without a bench supply, the servos always have power.
+        self.supply: EmulatedSupply | None = None
+        self._events: list[tuple[float, Callable[[], object]]] = []
         renderer = FrameRenderer(hidden.optics, arena, robot.marker.size, self._rng.integers(2**32))
         self.camera = EmulatedCamera(
             renderer,
@@ -61,6 +73,17 @@ class World:
     def sleep_until(self, deadline: float) -> None:
         while self.now() < deadline - 1e-9:
             self._advance()
+            while self._events and self._events[0][0] <= self.now():
+                self._events.pop(0)[1]()
+
+    def after(self, seconds: float, event: Callable[[], object]) -> None:
+        """Make something happen in the midst of whatever the host is doing then."""
+        bisect.insort(self._events, (self.now() + seconds, event), key=lambda entry: entry[0])
+
+    def add_supply(self, model: SupplyModel) -> EmulatedSupply:
+        """The servos then move only while its output is on."""
+        self.supply = EmulatedSupply(model)
+        return self.supply
 
     def open_port(self) -> SerialPort:
         """Opening the port resets the board, as it does a Nano."""
@@ -76,6 +99,9 @@ class World:
     def close(self) -> None:
         self.board.close()
         self.bodies.engine.close()
+        supply, self.supply = self.supply, None
+        if supply is not None:
+            supply.close()
 
     def _advance(self) -> None:
         bodies, step = self.bodies, STEPPING.duration
@@ -83,6 +109,9 @@ class World:
         bodies.servos.pulse_period = self.board.pwm_period
         bodies.advance(self._pulsed_angles)
         self._steps += 1
+        if self.supply is not None:
+            current = self.motors.current(self.board.pulses_us()[self._channels] > 0)
+            self.supply.demand += METER_RESPONSE * (current - self.supply.demand)
 
         velocity = (bodies.state.position - before.position)[0] / step
         push = (velocity - self._velocity) / step + (0, 0, GRAVITY)
@@ -99,4 +128,5 @@ class World:
 
     def _pulsed_angles(self, elapsed: Floats) -> Floats:
         pulses_us = self.board.pulses_us()[self._channels]
-        return np.where(pulses_us > 0, self._ideal.angles(pulses_us), np.nan)[None]
+        powered = self.supply is None or self.supply.output_on
+        return np.where(powered & (pulses_us > 0), self._ideal.angles(pulses_us), np.nan)[None]

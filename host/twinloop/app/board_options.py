@@ -1,0 +1,42 @@
+"""Options of the commands that can do with a board alone."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from twinloop.core.errors import InputError
+from twinloop.core.names import choices
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection
+
+    from twinloop.core.rig import Rig
+
+PortOption = Annotated[
+    str | None, typer.Option(help="The board's serial port. With it, no rig file is needed.")
+]
+BoardRigOption = Annotated[
+    Path | None, typer.Option(help="The rig file. By default rig.toml, unless --port is given.")
+]
+
+
+def port_and_rig(
+    port: str | None, path: Path | None, read: "Callable[[Path], Rig] | None" = None
+) -> "tuple[str, Rig | None]":
+    """By default the robot is not looked at, so that a wrong voltage cannot block a release."""
+    from twinloop.core.rig import DEFAULT_RIG, read_rig
+
+    if path is None and port is not None:
+        return port, None
+    if path is None and not DEFAULT_RIG.exists():
+        raise InputError(
+            f"There is no {DEFAULT_RIG} here. Write one with `twinloop init`, or give --port."
+        )
+    rig = (read or read_rig)(path or DEFAULT_RIG)
+    return port or rig.board.port, rig
+
+
+def require_choice(option: str, value: str, valid: "Collection[str]") -> None:
+    if value not in valid:
+        raise InputError(f"{option} cannot be '{value}'. {choices(value, valid)}")

@@ -94,9 +94,14 @@ class TwinBackend:
 
     def to_start(self, rows: Indices, start: Floats) -> Reading:
         """Teleport, as a new robot, to where walking home might have ended."""
-        self._used = True
-        self.variation.overwrite(rows, self._draw(len(rows)))
+        fresh = self._draw(len(rows))
         pose = start + HOMING_SPREAD * self._rng.standard_normal(start.shape)
+        return self.place(rows, pose, fresh)
+
+    def place(self, rows: Indices, pose: Floats, robots: Variation) -> Reading:
+        """Stand these very robots exactly here. Their delays must lie within the ranges."""
+        self._used = True
+        self.variation.overwrite(rows, robots)
         self.bodies.place(rows, pose, self._rng)
         self._sent.fill(rows, self._standing)
         self._applied = with_rows(self._applied, rows, self._standing)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
@@ -53,7 +54,10 @@ class TerminalOperator:
 
 @contextmanager
 def terminal_operator() -> Iterator[TerminalOperator]:
-    live = Live(console=notes, auto_refresh=False, transient=True, redirect_stdout=False)
+    # Prompts must be wrapped here, for the terminal's own wrapping would spoil their redrawing.
+    live = Live(
+        console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
+    )
     with open_keyboard() as read_key:
         try:
             yield TerminalOperator(read_key, live)

@@ -7,7 +7,7 @@ import numpy as np
 
 from twinloop.calibration.bench import Bench
 from twinloop.calibration.servos import prompts
-from twinloop.calibration.servos.jogging import Jogger, confirm
+from twinloop.calibration.servos.jogging import Jogged, Jogger, confirm
 from twinloop.core.errors import OperatorNeeded
 from twinloop.core.guidance import Operator
 from twinloop.hardware.servo_calibration import (
@@ -94,41 +94,26 @@ class GuidedPass:
         prompt, slope = prompts.align(self._robot, index, 0.0), self._slope(index)
         start = self._joint(index).centre_us
         bounds = start + slope * CENTRE_RANGE * np.array([-1, 1])
-        centre, blocked = jogger.jog(prompt, index, start, slope, bounds.tolist())
+        centre, blocked, _ = jogger.jog(prompt, index, start, slope, bounds.tolist())
         if blocked:
             raise OperatorNeeded(
                 f"The {prompts.spoken(self._robot.joints[index])} cannot reach its centre. Free "
                 "it, or refit its horn nearer to that position, and start again."
             )
         self._set(index, centre_us=centre)
+        if abs((centre - start) / slope) > PAST_LIMIT:
+            # The horn must have been refitted, and the stops have moved with it.
+            self._set(index, min_us=None, max_us=None)
 
     def _find_travel(self, jogger: Jogger, index: int) -> bool:
         """Gain and ends. False if the marks make no sense, and must be set again."""
-        joint, known, slope = self._robot.joints[index], self._joint(index), self._slope(index)
-        marks, ends = {0.0: known.centre_us}, []
-        for limit, outward in zip(joint.limits, (-1, 1), strict=True):
-            angle = float(np.trunc(limit / MARK_STEP + outward * 1e-3) * MARK_STEP)
-            pulse, blocked = self._mark(jogger, index, angle) if angle else (marks[0], False)
-            if blocked:
-                ends.append(pulse)
-                angle /= 2
-                pulse, blocked = self._mark(jogger, index, angle)
-                if not blocked:
-                    marks[angle] = pulse
-                continue
-            marks[angle] = pulse
-            if angle:
-                # The marks overrule a direction that was answered wrongly.
-                slope = float(np.copysign(slope, (pulse - marks[0]) / angle))
-            furthest = limit + outward * PAST_LIMIT
-            bounds = [marks[0], pulse + slope * (furthest - angle)]
-            start = self._within_known_ends(index, bounds[1], otherwise=pulse)
-            prompt = prompts.end(self._robot, index, furthest)
-            ends.append(jogger.jog(prompt, index, start, slope, bounds)[0])
-        jogger.move(index, marks[0])
-        slope, centre = (
-            np.polyfit(*zip(*marks.items(), strict=True), 1) if marks.keys() - {0} else (0, 0)
-        )
+        joint, centre = self._robot.joints[index], self._joint(index).centre_us
+        marks = {0.0: centre}
+        ends = [self._explore(jogger, index, side, marks) for side in (0, 1)]
+        jogger.move(index, centre)
+        slope = 0.0
+        if len(marks) > 1:
+            slope, centre = np.polyfit(list(marks), list(marks.values()), 1)
         gain = abs(slope) / self._robot.servo.us_per_rad
         if not PLAUSIBLE_GAIN[0] < gain < PLAUSIBLE_GAIN[1] or min(ends) == max(ends):
             self._operator.tell(
@@ -146,7 +131,29 @@ class GuidedPass:
         )
         return True
 
-    def _mark(self, jogger: Jogger, index: int, angle: float) -> tuple[float, bool]:
+    def _explore(self, jogger: Jogger, index: int, side: int, marks: dict[float, float]) -> float:
+        """The safe end at the lower or the upper limit. Adds the pulse of an angle to `marks`."""
+        limit, outward = self._robot.joints[index].limits[side], 2 * side - 1
+        angle = float(np.trunc(limit / MARK_STEP + outward * 1e-3) * MARK_STEP)
+        centre, slope = marks[0], self._slope(index)
+        mark = self._mark(jogger, index, angle) if angle else Jogged(centre, False, False)
+        end, furthest = mark.pulse_us, limit + outward * PAST_LIMIT
+        if mark.out_of_pulses or not mark.blocked:
+            if angle:
+                # The mark overrules a direction that was answered wrongly.
+                slope = float(np.copysign(slope, (end - centre) / angle))
+            bound = end + slope * (furthest - angle)
+            start = self._within_known_ends(index, bound, otherwise=end)
+            prompt = prompts.end(self._robot, index, furthest)
+            end = jogger.jog(prompt, index, start, slope, [centre, bound]).pulse_us
+        if mark.blocked:
+            angle /= 2
+            mark = self._mark(jogger, index, angle)
+        if not mark.blocked:
+            marks[angle] = mark.pulse_us
+        return end
+
+    def _mark(self, jogger: Jogger, index: int, angle: float) -> Jogged:
         centre, slope = self._joint(index).centre_us, self._slope(index)
         start = self._within_known_ends(index, centre + slope * angle, otherwise=centre)
         travel = slope * angle * PLAUSIBLE_GAIN[1]

@@ -1,7 +1,9 @@
 """Holds the servos while an operator thinks, and moves one of them at a time, slowly."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from twinloop.core.errors import OperatorNeeded
 from twinloop.core.guidance import Answer, Key, Operator, Prompt
 from twinloop.hardware.board_link import BoardLink
 from twinloop.hardware.servo_calibration import JointCalibration, PulseMap, ServoCalibration
+from twinloop.hardware.supply_guard import SupplyGuard
 from twinloop.hardware.wire import MAX_PULSE_US, MIN_PULSE_US
 
 # Seconds.
@@ -30,6 +33,13 @@ STEPS = {
 }
 
 
+class Jogged(NamedTuple):
+    pulse_us: float
+    blocked: bool
+    # What blocked it may have been only the end of the wire's range.
+    out_of_pulses: bool
+
+
 class Jogger:
     """Servos are known by their place in `channels`, and start at `pulses_us`. Close it."""
 
@@ -46,10 +56,20 @@ class Jogger:
         self._pulses = np.array(pulses_us, dtype=float)
         self._limp = False
         limits = _whole_range(bench, oscillator_hz, channels)
-        self._link = BoardLink(bench.open_port, limits, bench.clock)
+        self._supply: SupplyGuard | None = None
+        with ExitStack() as opened:
+            if bench.supply is not None:
+                volts = bench.robot.servo.rated_voltage
+                self._supply = SupplyGuard(bench.supply, volts, bench.clock, bench.new_worker(1))
+                opened.callback(self._supply.close)
+            self._link = BoardLink(bench.open_port, limits, bench.clock)
+            opened.callback(self._link.close)
+            if self._supply is not None:
+                self._supply.switch_on()
+            self._opened = opened.pop_all()
 
     def close(self) -> None:
-        self._link.close()
+        self._opened.close()
 
     def move(self, servo: int, pulse_us: float) -> None:
         start = self._pulses[servo]
@@ -77,11 +97,8 @@ class Jogger:
 
     def jog(
         self, prompt: Prompt, servo: int, start: float, slope: float, bounds: Sequence[float]
-    ) -> tuple[float, bool]:
-        """The pulse that the operator settles on, and whether the joint was blocked there.
-
-        `slope` is signed microseconds a radian. A blocked joint is backed off at once.
-        """
+    ) -> Jogged:
+        """`slope` is signed microseconds a radian. A blocked joint is backed off at once."""
         low, high = np.clip(sorted(bounds), MIN_PULSE_US, MAX_PULSE_US)
         came_from = self._pulses[servo]
         self.move(servo, np.clip(start, low, high))
@@ -93,10 +110,11 @@ class Jogger:
             self._operator.status(f"{pulse:.0f} us{at_end}")
             answer = self._wait()
             if answer is Key.ACCEPT:
-                return pulse, False
+                return Jogged(pulse, blocked=False, out_of_pulses=False)
             if answer is Key.BLOCKED:
                 self.move(servo, np.clip(pulse - heading * BACK_OFF * abs(slope), low, high))
-                return float(self._pulses[servo]), True
+                out_of_pulses = pulse in (MIN_PULSE_US, MAX_PULSE_US)
+                return Jogged(float(self._pulses[servo]), True, out_of_pulses)
             if isinstance(answer, Key):
                 target = np.clip(pulse + STEPS[answer] * slope, low, high)
                 # Easing off a stop before reporting it must not turn the retreat round.
@@ -133,6 +151,10 @@ class Jogger:
             answer = self._operator.answer(TICK) if listen else None
             self._clock.sleep_until(deadline)
             self._link.poll()
+            if self._supply is not None:
+                self._supply.update()
+                if self._supply.emergency:
+                    raise OperatorNeeded(f"The guided pass has stopped. {self._supply.emergency}")
             if self._limp or not self._link.fault:
                 return answer
             if self._clock.now() - began > FAULT_TIMEOUT:

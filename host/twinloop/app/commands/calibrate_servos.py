@@ -105,8 +105,7 @@ def _summarise(robot: "Robot", outcome: "Outcome") -> dict[str, Any]:
             "mirrored": bool(pulses.us_per_rad[index] < 0),
             "centre_us": pulses.centre_us[index],
             "us_per_rad": abs(pulses.us_per_rad[index]),
-            "min_us": limit.min_us,
-            "max_us": limit.max_us,
+            "reach": pulses.reach[:, index].tolist(),
         }
         if fit is not None:
             joints[name] |= {
@@ -129,20 +128,12 @@ def _print(summary: dict[str, Any], out: Path) -> None:
     from rich.table import Table
 
     refined = any("offset" in joint for joint in summary["joints"].values())
-    headings = [
-        "Joint",
-        "Channel",
-        "Centre us",
-        "Ends us",
-        *refined * ["Was off, deg", "Gain off, %"],
-    ]
-    table = Table(*headings, box=None)
+    table = Table("Joint", "Channel", "Centre us", "Reach deg", box=None)
+    for heading in refined * ["Was off, deg", "Gain off, %"]:
+        table.add_column(heading)
     for name, joint in summary["joints"].items():
-        row = [
-            f"{joint['channel']}",
-            f"{joint['centre_us']:.0f}",
-            "{min_us}-{max_us}".format(**joint),
-        ]
+        low, high = (round(math.degrees(angle)) for angle in joint["reach"])
+        row = [f"{joint['channel']}", f"{joint['centre_us']:.0f}", f"{low} to {high}"]
         for key, scale in refined * [("offset", math.degrees(1)), ("gain", 100)]:
             row.append(f"{scale * joint[key]:+.1f} ± {2 * scale * joint[f'{key}_sigma']:.1f}")
         table.add_row(name, *row)

@@ -67,7 +67,8 @@ def test_a_file_saved_on_windows_is_read(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [
-        ("plumb_bob", "equidistant", "fisheye"),
+        ("plumb_bob", "equidistant", "fisheye lens has 4"),
+        ("plumb_bob", "double_sphere", "model is unknown"),
         ("[600,", "[nan,", "not finite"),
         ("[600,", "[-600,", "positive"),
         ("[600,", "[wide,", "plain numbers"),

@@ -1,6 +1,7 @@
 """What a calibration works with: the same port, camera and clock, real or emulated."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -10,12 +11,11 @@ from typing import TYPE_CHECKING, Literal
 from twinloop.core.arena import Arena
 from twinloop.core.clock import Clock, WallClock
 from twinloop.core.errors import InputError
-from twinloop.core.rig import Rig
+from twinloop.core.rig import Rig, SupplySection
 from twinloop.envs.assembly import Setup
 from twinloop.hardware.calibrations import Calibrations, read_calibrations
-from twinloop.hardware.connect import Parts
+from twinloop.hardware.connect import Parts, open_webcam
 from twinloop.hardware.ports import SerialPort, open_serial
-from twinloop.hardware.webcam import Webcam
 from twinloop.robots.description import Robot
 from twinloop.vision.frames import FrameSource
 
@@ -38,6 +38,8 @@ class Bench:
     foot_switches: bool
     world: "World | None"
     source: Rig | Calibrations
+    supply: SupplySection | None = None
+    new_worker: Callable[[int], Executor] = ThreadPoolExecutor
 
     def calibrations(self, ignoring: Remeasured = None) -> Calibrations:
         """The rig's, or a careful user's on an emulator with no rig.
@@ -62,7 +64,15 @@ class Bench:
 
     def parts(self, calibrations: Calibrations) -> Parts:
         """For `connect`."""
-        return Parts(self.open_port, self.open_camera, self.clock, calibrations, self.foot_switches)
+        return Parts(
+            self.open_port,
+            self.open_camera,
+            self.clock,
+            calibrations,
+            self.foot_switches,
+            self.supply,
+            self.new_worker,
+        )
 
 
 @contextmanager
@@ -74,19 +84,28 @@ def open_bench(setup: Setup, seed: int = 0) -> Iterator[Bench]:
         raise InputError("The twin has nothing to measure. Use --on device or --on emulator.")
     if setup.on == "device":
         assert rig is not None
-        clock, camera = WallClock(), rig.camera
-        webcam = partial(Webcam, camera.device, clock, (camera.width, camera.height), camera.fps)
+        clock = WallClock()
+        webcam = partial(open_webcam, rig.camera, clock)
         port = partial(open_serial, rig.board.port)
-        yield bench(clock, port, webcam, rig.board.foot_switches, None, rig)
+        yield bench(clock, port, webcam, rig.board.foot_switches, None, rig, rig.supply)
         return
     # Imported late, so that a device needs no physics engine.
-    from twinloop.emulator.backend import emulated_parts
-    from twinloop.emulator.unit import Unit
+    from twinloop.emulator.backend import emulated_parts, emulated_supply
     from twinloop.emulator.world import World
 
-    unit = Unit.numbered(setup.settings.emulator.unit, robot, arena)
+    unit = setup.emulated_unit()
     with closing(World(robot, arena, unit.hidden, frame_time, seed)) as world:
         parts = emulated_parts(world, unit)
         switches = rig.board.foot_switches if rig else parts.foot_switches
         source = rig or parts.calibrations
-        yield bench(world, parts.open_port, parts.open_camera, switches, world, source)
+        supply = emulated_supply(world, rig.supply if rig else None, setup.settings.emulator.supply)
+        yield bench(
+            world,
+            parts.open_port,
+            parts.open_camera,
+            switches,
+            world,
+            source,
+            supply,
+            parts.new_worker,
+        )

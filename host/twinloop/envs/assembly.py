@@ -1,9 +1,11 @@
 """Puts a task, an adapter and a backend together, for the twin, the emulator or a device."""
 
+import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from twinloop.control.homing import WalkHome
 from twinloop.core.arena import Arena
@@ -14,13 +16,19 @@ from twinloop.core.rig import DEFAULT_RIG, Rig
 from twinloop.core.seams import Adapter, Backend, Reset, Task
 from twinloop.envs.catalogue import find_task
 from twinloop.envs.loop import Loop
-from twinloop.envs.settings import read_settings
+from twinloop.envs.settings import STOCK_TWIN, read_settings
 from twinloop.hardware.rig_check import read_checked_rig
 from twinloop.robots.description import load_robot
 from twinloop.tasks.ant.adapter import AntAdapter
 from twinloop.twin.backend import TwinBackend
+from twinloop.twin.fit_file import TwinFit, read_fit
+
+if TYPE_CHECKING:
+    from twinloop.emulator.unit import Unit
 
 MAX_ROBOTS = 4096
+
+log = logging.getLogger(__name__)
 
 
 class Setup:
@@ -43,6 +51,7 @@ class Setup:
         self.robot = load_robot(scene.robot)
         self.arena = Arena(length=scene.arena_length, width=scene.arena_width)
         self.frame_time = 1 / scene.frame_rate
+        self.fit = self._read_fit()
 
     @property
     def interface(self) -> Interface:
@@ -65,10 +74,23 @@ class Setup:
     def label(self) -> str:
         """Where results come from, in the words that must go with them."""
         if self.on == "twin":
-            return f"twin, {self.settings.twin.engine}"
+            return f"{'fitted twin' if self.fit else 'twin'}, {self.settings.twin.engine}"
         emulator = self.settings.emulator
         unit = "poor unit" if emulator.condition == "poor" else "unit"
         return f"emulated, {unit} {emulator.unit}" if self.on == "emulator" else "device"
+
+    def emulated_unit(self) -> "Unit":
+        from twinloop.emulator.unit import Unit
+
+        chosen = self.settings.emulator
+        return Unit.numbered(
+            chosen.unit,
+            self.robot,
+            self.arena,
+            poor=chosen.condition == "poor",
+            fisheye=chosen.lens == "fisheye",
+            layout_error=chosen.layout_error,
+        )
 
     def build(self, size: int = 1, window: bool = False, score_on_truth: bool = False) -> Loop:
         if size != 1 and not self.batches:
@@ -86,24 +108,31 @@ class Setup:
             on_failure.pop_all()
         return loop
 
+    def _read_fit(self) -> TwinFit | None:
+        name, engine = self.settings.twin_fit.fit, self.settings.twin.engine
+        if self.on != "twin" or name == STOCK_TWIN:
+            return None
+        fit = read_fit(Path(name).expanduser(), self.robot)
+        if fit.engine != engine:
+            log.warning("%s was fitted in %s, and is less exact in %s.", name, fit.engine, engine)
+        return fit
+
     def _adapter(self, size: int) -> Adapter:
         return AntAdapter(self.robot, self.arena, size, self.frame_time, self.settings.adapter)
 
     def _backend(self, size: int, wanted: frozenset[Channel], window: bool) -> Backend:
         robot, arena, frame_time = self.robot, self.arena, self.frame_time
         if self.on == "twin":
-            twin = self.settings.twin
-            return TwinBackend(robot, arena, size, frame_time, twin, wanted, window=window)
+            twin, ranges = self.settings.twin, self.fit.ranges if self.fit else None
+            return TwinBackend(robot, arena, size, frame_time, twin, wanted, ranges, window)
         # Imported late, so that a device needs no physics engine and the twin no OpenCV.
         from twinloop.hardware.connect import connect, real_parts
 
         parts = real_parts(self.rig, robot) if self.rig else None
         if self.on == "emulator":
             from twinloop.emulator.backend import EmulatedBackend
-            from twinloop.emulator.unit import Unit
 
-            chosen = self.settings.emulator
-            unit = Unit.numbered(chosen.unit, robot, arena, poor=chosen.condition == "poor")
+            chosen, unit = self.settings.emulator, self.emulated_unit()
             supply = chosen.supply
             return EmulatedBackend(robot, arena, unit, frame_time, wanted, parts, window, supply)
         if window:
@@ -125,4 +154,5 @@ def _scene_of(rig: Rig | None) -> dict[str, object]:
         "arena_length": rig.arena.length,
         "arena_width": rig.arena.width,
         "frame_rate": rig.camera.fps,
+        "fit": str(rig.twin.fit or STOCK_TWIN),
     }

@@ -14,6 +14,7 @@ from twinloop.tasks.ant.adapter import AdapterSettings
 from twinloop.twin.backend import TwinSettings
 
 PLACES = ("twin", "emulator", "device")
+STOCK_TWIN = "stock"
 
 S = TypeVar("S", bound=Schema)
 
@@ -37,10 +38,18 @@ class TwinResetSettings(Schema):
     reset: Literal["teleport", "walk"] = "teleport"
 
 
+class TwinFitSettings(Schema):
+    # A file from 'twinloop calibrate twin', or "stock".
+    fit: str = Field(default=STOCK_TWIN, min_length=1)
+
+
 class EmulatorSettings(Schema):
     unit: int = Field(default=0, ge=0)
     # A poor unit has slow servos, a long camera delay, bad trims and a slippery floor.
     condition: Literal["good", "poor"] = "good"
+    lens: Literal["ordinary", "fisheye"] = "ordinary"
+    # Metres by which corner markers 4 and 5 may lie off the rectangle, each way.
+    layout_error: float = Field(default=0, ge=0, le=0.04)
     supply: Literal["RD6006", "RD6006P", "RD6012", "RD6018", "DPS5005"] | None = None
 
 
@@ -50,6 +59,7 @@ _APPLIES_ON: dict[type[Schema], tuple[str, ...]] = {
     AdapterSettings: PLACES,
     TwinSettings: ("twin",),
     TwinResetSettings: ("twin",),
+    TwinFitSettings: ("twin",),
     EmulatorSettings: ("emulator",),
 }
 
@@ -61,6 +71,7 @@ class Settings:
     adapter: AdapterSettings
     twin: TwinSettings
     twin_reset: TwinResetSettings
+    twin_fit: TwinFitSettings
     emulator: EmulatorSettings
 
     def in_force(self, on: str) -> dict[str, Any]:
@@ -93,5 +104,6 @@ def read_settings(given: Mapping[str, object], defaults: Mapping[str, object], o
         group(AdapterSettings),
         group(TwinSettings),
         group(TwinResetSettings),
+        group(TwinFitSettings),
         group(EmulatorSettings),
     )

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from twinloop.core.arena import Arena
+from twinloop.core.arrays import Floats
+from twinloop.core.errors import InputError
 from twinloop.core.rig import Rig
 from twinloop.hardware.servo_calibration import ServoCalibration, read_servo_calibration
 from twinloop.robots.description import Robot
 from twinloop.robots.kinematics import standing_marker_height
+from twinloop.vision.arena_toml import read_arena
 from twinloop.vision.camera import CameraModel
 from twinloop.vision.camera_files import read_camera
 from twinloop.vision.tracker import Tracker
@@ -19,14 +22,29 @@ class Calibrations:
     servos: ServoCalibration
     marker_height: float
     imu_forward: Sequence[float] | None
+    layout: Floats | None = None  # where the corner markers are, if not on the arena's rectangle
 
     def tracker(self, arena: Arena) -> Tracker:
-        return Tracker(self.camera_model, arena, self.marker_height)
+        return Tracker(self.camera_model, arena, self.marker_height, self.layout)
 
 
 def read_calibrations(rig: Rig, robot: Robot) -> Calibrations:
     servos, height = rig.board.servo_calibration, rig.arena.marker_height
+    named = {"camera": rig.camera.calibration, "servos": servos, "arena": rig.arena.calibration}
+    for kind, path in named.items():
+        if path and not path.exists():
+            raise InputError(
+                f"Cannot read the {kind} file {path}: it does not exist yet. "
+                f"Make it with 'twinloop calibrate {kind}'."
+            )
+    layout = None
+    if rig.arena.calibration:
+        measured = read_arena(rig.arena.calibration)
+        if problem := measured.mismatch(rig.arena):
+            raise InputError(f"{rig.arena.calibration} does not suit the rig. {problem}")
+        layout, height = measured.layout, measured.marker_height if height is None else height
     return Calibrations(
+        layout=layout,
         camera_model=read_camera(rig.camera.calibration),
         servos=read_servo_calibration(servos, robot) if servos else ServoCalibration(),
         marker_height=standing_marker_height(robot) if height is None else height,

@@ -1,6 +1,6 @@
-"""A camera's intrinsics, in OpenCV's pinhole model."""
+"""A camera's intrinsics, in OpenCV's pinhole or fisheye model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -22,15 +22,23 @@ _UNTIL_EXACT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3)
 
 @dataclass(frozen=True, eq=False)
 class CameraModel:
-    """`matrix` is (3, 3), `distortion` is k1, k2, p1, p2, ..., and `size` is (width, height)."""
+    """`matrix` is (3, 3), `distortion` is k1, k2, p1, p2, ..., and `size` is (width, height).
+
+    With `fisheye`, `distortion` is k1 to k4 of the equidistant model.
+    """
 
     matrix: Floats
     distortion: Floats
     size: tuple[int, int] | None = None
+    fisheye: bool = False
 
     def __post_init__(self) -> None:
         if self.matrix.shape != (3, 3):
             raise InputError(f"The camera matrix must be 3x3, not of shape {self.matrix.shape}.")
+        if self.fisheye and self.distortion.size != 4:
+            raise InputError(
+                f"A fisheye lens has 4 distortion coefficients, not {self.distortion.size}."
+            )
         if self.distortion.size not in DISTORTION_LENGTHS:
             raise InputError(
                 f"There must be 4, 5, 8, 12 or 14 distortion coefficients, "
@@ -56,7 +64,7 @@ class CameraModel:
                     f"another size: it stores none, and its principal point is at "
                     f"({centre[0]:.0f}, {centre[1]:.0f}). {advice}"
                 )
-            return CameraModel(self.matrix, self.distortion, (width, height))
+            return replace(self, size=(width, height))
         across, down = width / self.size[0], height / self.size[1]
         if abs(across / down - 1) > 0.005:
             raise InputError(
@@ -66,12 +74,24 @@ class CameraModel:
             )
         # Coordinates name the centres of pixels, so the fixed point of scaling is at -0.5.
         scaling = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
-        return CameraModel(scaling @ self.matrix, self.distortion, (width, height))
+        return replace(self, matrix=scaling @ self.matrix, size=(width, height))
 
     def rays(self, pixels: Floats) -> Floats:
         """(N, 2) pixels to (N, 2) points at depth 1 in the camera's frame, lens removed."""
         points = pixels.reshape(-1, 1, 2)
+        if self.fisheye:
+            # It misreads arrays whose rows are not adjacent in memory.
+            points = np.ascontiguousarray(points)
+            rays = cv2.fisheye.undistortPoints(points, self.matrix, self.distortion)
+            return np.asarray(rays).reshape(-1, 2)
         rays = _undistort_points(
             points, self.matrix, self.distortion, R=None, P=None, criteria=_UNTIL_EXACT
         )
         return np.asarray(rays).reshape(-1, 2)
+
+    def project(self, points: Floats) -> Floats:
+        """(N, 3) points in the camera's frame to (N, 2) pixels."""
+        project = cv2.fisheye.projectPoints if self.fisheye else cv2.projectPoints
+        rows, still = np.ascontiguousarray(points, float).reshape(-1, 1, 3), np.zeros(3)
+        pixels, _ = project(rows, still, still, self.matrix, self.distortion)
+        return np.asarray(pixels).reshape(-1, 2)

@@ -1,4 +1,4 @@
-"""Reads the calibrations that other tools write: npz, OpenCV YAML and XML, and ROS YAML."""
+"""Reads camera calibrations: our own TOML, npz, OpenCV YAML and XML, and ROS YAML."""
 
 import io
 import re
@@ -14,8 +14,9 @@ import yaml
 
 from twinloop.core.arrays import Floats
 from twinloop.core.errors import InputError
-from twinloop.core.files import read_bytes, read_text
+from twinloop.core.files import read_bytes, read_text, read_toml
 from twinloop.vision.camera import CameraModel
+from twinloop.vision.camera_toml import CameraFile
 
 KIND = "camera file"
 MAX_NPZ_BYTES = 16 << 20
@@ -25,15 +26,22 @@ MAX_ENTRY_BYTES = 4096
 MATRIX_KEYS = ("cameramatrix", "mtx", "k")
 DISTORTION_KEYS = ("distortioncoefficients", "distcoeffs", "distcoeff", "dist", "d")
 SIZE_KEYS = ("imagewidth", "imageheight", "imagesize", "cameraresolution")
+LENS_KEYS = ("distortionmodel", "fisheyemodel")
+ORDINARY_MODELS, FISHEYE_MODELS = ("plumb_bob", "rational_polynomial"), ("equidistant", "fisheye")
 STEREO_KEYS = ({"m1", "m2"}, {"k1", "k2", "d1", "d2"}, {"cameramatrix1", "cameramatrix2"})
 
 
-def read_camera(path: Path) -> CameraModel:
-    """The one camera in a file. Raises InputError, with the reason, for anything else."""
+def read_camera(path: Path, fisheye: bool = False) -> CameraModel:
+    """The one camera in a file. Raises InputError, with the reason, for anything else.
+
+    `fisheye` is for the files of other tools, which often do not say which lens they describe.
+    """
+    if path.suffix.lower() == ".toml":
+        return read_toml(path, KIND, CameraFile).camera()
     readers = {".npz": _npz_entries, ".xml": _xml_entries}
     entries = readers.get(path.suffix.lower(), _yaml_entries)(path)
     try:
-        return _camera({_plain(key): value for key, value in entries.items()})
+        return _camera({_plain(key): value for key, value in entries.items()}, fisheye)
     except InputError as error:
         raise InputError(f"The {KIND} {path} cannot be used. {error}") from error
 
@@ -51,7 +59,7 @@ def _npz_entries(path: Path) -> Mapping[str, Any]:
                 key = member.removesuffix(".npy")
                 entries[key] = None
                 # The rest, such as poses for each view, may be large or pickled.
-                if _plain(key) in MATRIX_KEYS + DISTORTION_KEYS + SIZE_KEYS:
+                if _plain(key) in MATRIX_KEYS + DISTORTION_KEYS + SIZE_KEYS + LENS_KEYS:
                     with archive.open(member) as file:
                         head = io.BytesIO(file.read(MAX_ENTRY_BYTES))
                     entries[key] = np.load(head, allow_pickle=False).ravel().tolist()
@@ -86,7 +94,7 @@ def _yaml_entries(path: Path) -> Mapping[str, Any]:
     return document if isinstance(document, dict) else {}
 
 
-def _camera(entries: Mapping[str, Any]) -> CameraModel:
+def _camera(entries: Mapping[str, Any], fisheye: bool) -> CameraModel:
     if any(keys <= entries.keys() for keys in STEREO_KEYS):
         raise InputError(
             "It holds two cameras, a stereo pair. Keep the one that watches the arena, "
@@ -104,15 +112,17 @@ def _camera(entries: Mapping[str, Any]) -> CameraModel:
             "It has no distortion_coefficients or dist. For a perfect lens, give five zeros."
         )
     model = entries.get("distortionmodel") or "plumb_bob"
-    flagged_fisheye = entries.get("fisheyemodel") in ("1", ["1"])
-    if flagged_fisheye or model not in ("plumb_bob", "rational_polynomial"):
+    if isinstance(model, list):  # as XML and npz give it
+        model = model[0]
+    if model not in ORDINARY_MODELS + FISHEYE_MODELS:
         raise InputError(
-            "Its lens model is fisheye or unknown. Calibrate with OpenCV's ordinary model, "
-            "which ROS calls plumb_bob or rational_polynomial."
+            "Its lens model is unknown. Calibrate with OpenCV's ordinary or fisheye model, "
+            "which ROS calls plumb_bob, rational_polynomial or equidistant."
         )
+    fisheye |= model in FISHEYE_MODELS or entries.get("fisheyemodel") in ("1", ["1"], [1])
     if matrix.size != 9:
         raise InputError(f"The camera matrix must have 9 values, not {matrix.size}.")
-    return CameraModel(matrix.reshape(3, 3), distortion, _size(entries))
+    return CameraModel(matrix.reshape(3, 3), distortion, _size(entries), fisheye)
 
 
 def _size(entries: Mapping[str, Any]) -> tuple[int, int] | None:

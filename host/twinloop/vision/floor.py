@@ -29,17 +29,34 @@ def corner_positions(arena: Arena) -> Floats:
     return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (arena.length, arena.width)
 
 
+def order_problem(pixels: Floats) -> str:
+    """What is wrong with these (4, 2) places of CORNER_IDS in a frame, if anything."""
+    outline = pixels.astype(np.float32)
+    if cv2.isContourConvex(outline) and cv2.contourArea(outline, True) <= 0:
+        return ""
+    return (
+        "The corner markers are out of order. Seen from above, they must run "
+        "3, 2, 5, 4 counter-clockwise."
+    )
+
+
+def missing_problem(marker_ids: list[int]) -> str:
+    *others, last = map(str, marker_ids)
+    which = f"markers {', '.join(others)} and {last} are" if others else f"marker {last} is"
+    return f"Corner {which} not seen. Check that all four are in view, uncovered and in focus."
+
+
 @dataclass(frozen=True, eq=False)
 class Floor:
     camera: CameraModel
     ray_to_floor: Floats  # a homography, exact at the four corner markers
     camera_position: tuple[float, float, float]
-    misfit: float  # how far the markers are from the stated rectangle, as a share of its size
+    misfit: float  # how far the markers are from the stated layout, as a share of its size
 
     @classmethod
-    def from_corners(cls, camera: CameraModel, arena: Arena, pixels: Floats) -> "Floor":
-        """`pixels` is (4, 2), in the order of CORNER_IDS."""
-        rays, corners = camera.rays(pixels), corner_positions(arena)
+    def from_corners(cls, camera: CameraModel, corners: Floats, pixels: Floats) -> "Floor":
+        """`corners` on the floor and their `pixels` are (4, 2), in the order of CORNER_IDS."""
+        rays = camera.rays(pixels)
         homography = cv2.getPerspectiveTransform(
             rays.astype(np.float32), corners.astype(np.float32)
         )

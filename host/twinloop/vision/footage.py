@@ -1,10 +1,14 @@
 """Images and videos on disk, read and written frame by frame."""
 
 import io
+import math
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,6 +20,8 @@ from twinloop.core.files import read_bytes, write_atomically
 
 MAX_IMAGE_BYTES = 128 << 20
 MAX_PIXELS = 50_000_000
+MAX_PHOTOS = 300
+MAX_VIDEO_FRAMES = 36_000
 DEFAULT_FPS = 30.0
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 VIDEO_CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
@@ -28,10 +34,20 @@ class Footage:
     fps: float = DEFAULT_FPS
 
 
+class Still(NamedTuple):
+    name: str
+    image: Image
+    progress: float  # the share of the source that came before it
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.image.shape[1], self.image.shape[0]
+
+
 def read_footage(path: Path) -> Footage:
     """An image or a video, as BGR frames."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return Footage((image for image in [_read_image(path)]), count=1)
+        return Footage((image for image in [read_image(path)]), count=1)
     if not path.is_file():
         raise InputError(
             f"There is no file {path}. Give an image, a video, or a camera's number such as 0."
@@ -43,6 +59,50 @@ def read_footage(path: Path) -> Footage:
     return Footage(
         _decode(capture, path), count if count > 0 else None, fps if fps > 0 else DEFAULT_FPS
     )
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """By name, without the hidden copies that macOS leaves on memory cards."""
+    try:
+        names = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"Cannot read the folder {folder}: {error.strerror}.") from error
+    photos = [path for path in names if path.suffix.lower() in IMAGE_SUFFIXES]
+    if not photos:
+        raise InputError(f"There are no photos in {folder}. PNG, JPEG, BMP and TIFF all work.")
+    if len(photos) > MAX_PHOTOS:
+        raise InputError(f"{folder} has {len(photos)} photos, over the limit of {MAX_PHOTOS}.")
+    return photos
+
+
+def read_stills(path: Path) -> Iterator[Still]:
+    """A folder's photos, one photo, or up to about MAX_PHOTOS frames spread through a video."""
+    if not path.exists():
+        raise InputError(f"There is no folder or file {path}.")
+    if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
+        photos = photos_in(path) if path.is_dir() else [path]
+        for index, photo in enumerate(photos):
+            yield Still(photo.name, read_image(photo, as_sensor=True), index / len(photos))
+        return
+    video = read_footage(path)
+    count = min(video.count or MAX_VIDEO_FRAMES, MAX_VIDEO_FRAMES)
+    stride = math.ceil(count / MAX_PHOTOS) if video.count else round(DEFAULT_FPS / 2)
+    with closing(video.frames):
+        for index, image in islice(enumerate(video.frames), 0, MAX_VIDEO_FRAMES, stride):
+            yield Still(f"frame {index}", image, index / count)
+
+
+def of_one_size(stills: Iterable[Still]) -> Iterator[Still]:
+    first = None
+    for still in stills:
+        first = first or still
+        if still.size != first.size:
+            sizes = " but ".join("{} is {}x{}".format(s.name, *s.size) for s in (first, still))
+            raise InputError(
+                f"The pictures have mixed resolutions: {sizes}. "
+                "Use one camera at one resolution, and do not crop."
+            )
+        yield still
 
 
 class FootageWriter:
@@ -82,16 +142,20 @@ class FootageWriter:
             write_atomically(self._path, cv2.imencode(self._suffix, self._last)[1].tobytes())
 
 
-def _read_image(path: Path) -> Image:
+def read_image(path: Path, as_sensor: bool = False) -> Image:
+    """Upright by its EXIF tag, or with `as_sensor` the same way round however it was held."""
     data = read_bytes(path, "image", MAX_IMAGE_BYTES)
     try:
         # Pillow tells the size without decoding the pixels.
-        _check_size(path, *PIL.Image.open(io.BytesIO(data)).size)
+        width, height = PIL.Image.open(io.BytesIO(data)).size
+        _check_size(path, width, height)
     except PIL.Image.DecompressionBombError as error:
         raise _too_large(path) from error
     except OSError as error:
         raise _unreadable(path) from error
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    # Sensors are wider than tall. Pixels stored otherwise were turned, and the tag undoes that.
+    untagged = cv2.IMREAD_IGNORE_ORIENTATION if as_sensor and width >= height else 0
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | untagged)
     if image is None:
         raise _unreadable(path)
     return np.asarray(image)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from twinloop.core.arrays import Floats, Image
-from twinloop.vision.floor import CORNER_IDS, Floor, Pose, corner_positions
+from twinloop.vision.floor import CORNER_IDS, Floor, Pose
 from twinloop.vision.tracker import Tracker
 
 ARENA_PX = 640  # along its longer side
@@ -38,7 +38,7 @@ class TopView:
         else:
             columns, rows = self._source_pixels(floor)
             view = np.asarray(cv2.remap(colour, columns, rows, cv2.INTER_LINEAR), np.uint8)
-            corners = [self._pixel(x, y) for x, y in corner_positions(self._tracker.arena)]
+            corners = [self._pixel(x, y) for x, y in self._tracker.corners]
             cv2.polylines(view, [np.array(corners, np.int32)], True, GREEN, 1, cv2.LINE_AA)
             for marker_id, (column, row) in zip(CORNER_IDS, corners, strict=True):
                 _write(view, str(marker_id), (column - 48, row + 6))
@@ -66,7 +66,8 @@ class TopView:
             floor_to_view = np.array([[scale, 0, BORDER_PX], [0, -scale, bottom], [0, 0, 1]])
             lens = floor.camera.matrix, floor.camera.distortion
             ray_to_view = floor_to_view @ floor.ray_to_floor
-            maps = cv2.initUndistortRectifyMap(
+            module = cv2.fisheye if floor.camera.fisheye else cv2
+            maps = module.initUndistortRectifyMap(
                 *lens, ray_to_view, np.eye(3), self.size, cv2.CV_32FC1
             )
             self._mapped = floor, np.array(maps)

@@ -1,14 +1,19 @@
 """The robot's pose in the arena, frame by frame."""
 
-import cv2
-import numpy as np
-
 from twinloop.core.arena import Arena
-from twinloop.core.arrays import Image
+from twinloop.core.arrays import Floats, Image
 from twinloop.core.errors import InputError
 from twinloop.vision.alignment import Sighting, follow
 from twinloop.vision.camera import CameraModel
-from twinloop.vision.floor import CORNER_IDS, ROBOT_ID, Floor, Pose
+from twinloop.vision.floor import (
+    CORNER_IDS,
+    ROBOT_ID,
+    Floor,
+    Pose,
+    corner_positions,
+    missing_problem,
+    order_problem,
+)
 from twinloop.vision.latch import AVERAGED_FRAMES, Latch
 from twinloop.vision.patterns import prepare
 from twinloop.vision.search import search
@@ -26,15 +31,20 @@ class Tracker:
 
     `problem` says why the last `locate` gave None, and is empty otherwise. `bumps` counts the
     times that the camera has moved. `floor` is the latched geometry, while there is one.
+    `layout` is the measured (4, 2) places of CORNER_IDS; by default, the arena's rectangle.
     """
 
-    def __init__(self, camera: CameraModel, arena: Arena, marker_height: float) -> None:
+    def __init__(
+        self, camera: CameraModel, arena: Arena, marker_height: float, layout: Floats | None = None
+    ) -> None:
         if not 0 <= marker_height <= MAX_MARKER_HEIGHT:
             raise InputError(
                 f"The marker height is {marker_height:g}, but must be from 0 to "
                 f"{MAX_MARKER_HEIGHT:g}. Give it in metres above the floor, such as 0.08."
             )
         self.arena = arena
+        self.corners = corner_positions(arena) if layout is None else layout
+        self._measured = layout is not None
         self.marker_height = marker_height
         self.problem = ""
         self.bumps = 0
@@ -73,7 +83,9 @@ class Tracker:
         if self._latch is None:
             corners = search(image, CORNER_IDS, faint=True)
             if missing := sorted(set(CORNER_IDS) - corners.keys()):
-                return f"{CAMERA_MOVED if self._settling else ''} {_missing(missing)}".lstrip()
+                return (
+                    f"{CAMERA_MOVED if self._settling else ''} {missing_problem(missing)}".lstrip()
+                )
             self._latch = Latch(corners)
         elif self._latch.frames < AVERAGED_FRAMES:
             self._latch.refine(image)
@@ -87,14 +99,15 @@ class Tracker:
 
     def _survey(self, latch: Latch) -> str:
         """Work out `floor` from the corners, and say if it cannot be right."""
-        outline = latch.centres.astype(np.float32)
-        if not cv2.isContourConvex(outline) or cv2.contourArea(outline, True) > 0:
-            return (
-                "The corner markers are out of order. Seen from above, they must run "
-                "3, 2, 5, 4 counter-clockwise."
-            )
-        self.floor = Floor.from_corners(self._camera, self.arena, latch.centres)
+        if problem := order_problem(latch.centres):
+            return problem
+        self.floor = Floor.from_corners(self._camera, self.corners, latch.centres)
         if not self.floor.misfit <= MAX_MISFIT:
+            if self._measured:
+                return (
+                    "The corner markers are not where the arena's calibration has them. "
+                    "Run 'twinloop calibrate arena' again."
+                )
             return (
                 f"The corner markers do not form a rectangle of {self.arena.length:g} by "
                 f"{self.arena.width:g} m. Measure the length from marker 3 to 2 and the width "
@@ -107,9 +120,3 @@ class Tracker:
                 f"{camera_height:.2f} m up. Give the height and the arena's size in metres."
             )
         return ""
-
-
-def _missing(marker_ids: list[int]) -> str:
-    *others, last = map(str, marker_ids)
-    which = f"markers {', '.join(others)} and {last} are" if others else f"marker {last} is"
-    return f"Corner {which} not seen. Check that all four are in view, uncovered and in focus."

@@ -96,11 +96,22 @@ class FrameRenderer:
             self._develop(view, area, frame)
         return self._with_noise(frame)
 
+    def render_sheet(self, print_: Floats, origin: Floats, axes: Floats) -> Image:
+        """A flat sheet held over the arena, its texel (u, v) at `origin + axes @ (u, v)`.
+
+        `print_` is (rows, columns, 2), as a card is.
+        """
+        layer = scenery.look_up(print_, self._rays, self.optics.ray_to_plane(origin, axes))
+        return self._with_noise(self._developed(self._empty * (1 - layer[..., 1]) + layer[..., 0]))
+
     def _paint_background(self) -> None:
         self._empty = scenery.empty_arena(self.optics, self._arena, self._rays)
-        self._background = np.empty(self._empty.shape, np.uint8)
-        width, height = self.optics.size
-        self._develop(self._empty, (slice(0, height), slice(0, width)), self._background)
+        self._background = self._developed(self._empty)
+
+    def _developed(self, view: Floats) -> Image:
+        frame = np.empty(view.shape, np.uint8)
+        self._develop(view, (slice(0, view.shape[0]), slice(0, view.shape[1])), frame)
+        return frame
 
     def _develop(self, view: Floats, area: tuple[slice, slice], frame: Image) -> None:
         """Reflectance to grey levels in `area`: lens blur, light, and a gamma of 2."""

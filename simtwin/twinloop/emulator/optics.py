@@ -36,6 +36,7 @@ class Optics:
     vignetting: float  # light lost for each unit of ray squared
     corner_errors: Floats  # (4, 2) how far markers 3, 2, 5 and 4 were stuck from their places
     scenery_seed: int
+    fisheye: bool = False  # then `distortion` is k1 to k4 of the equidistant model
 
     @classmethod
     def draw(cls, rng: np.random.Generator, arena: Arena, tilt: float | None = None) -> "Optics":
@@ -66,6 +67,24 @@ class Optics:
         )
         return optics._backed_off(arena, slack=rng.uniform(1.0, 1.06))
 
+    def varied(self, arena: Arena, fisheye: bool, layout_error: float) -> "Optics":
+        """With a fisheye lens, or with markers 5 and 4 up to `layout_error` metres out each way."""
+        rng = np.random.default_rng([self.scenery_seed, 1])
+        misplaced = rng.uniform(-1, 1, (4, 2)) * layout_error * [[0], [0], [1], [1]]
+        optics = replace(self, corner_errors=self.corner_errors + misplaced)
+        if not fisheye:
+            return optics
+        return replace(
+            optics,
+            fisheye=True,
+            focal=self.focal * 0.55,
+            distortion=rng.uniform(-1, 1, 4) * (0.03, 0.01, 0.002, 0.0005),
+            position=np.array([arena.length / 2, arena.width / 2, 0]),
+            # Its rays reach three times as far, and the light must fall off no more than before.
+            light_slope=self.light_slope / 4,
+            vignetting=self.vignetting / 16,
+        )._backed_off(arena, slack=1.15)
+
     def calibration(self, rng: np.random.Generator) -> CameraModel:
         """What a careful user would measure from a few dozen views of a board."""
         fx, fy = self.focal * (1 + rng.normal(0, 0.003) + rng.normal(0, 0.0003, 2))
@@ -74,7 +93,9 @@ class Optics:
         # A fit trades the radial terms against each other: large errors that mostly cancel.
         errors += rng.normal() * np.array([0.005, -0.03, 0, 0, 0.045])
         matrix = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
-        return CameraModel(matrix, self.distortion + errors, self.size)
+        if self.fisheye:
+            errors = np.array([errors[0], 0, 0, 0]) / 4
+        return CameraModel(matrix, self.distortion + errors, self.size, self.fisheye)
 
     def knocked(self, turn: Floats, shift: Floats) -> "Optics":
         """Turned by a rotation vector in its own frame, and shifted in the arena's."""
@@ -84,7 +105,8 @@ class Optics:
         """(N, 3) points in the arena's frame to (N, 2) pixels."""
         seen = (points - self.position) @ self.rotation
         # The polynomial means nothing far outside the frame, and behind the camera.
-        x, y = np.clip(seen[:, :2] / np.maximum(seen[:, 2:], 1e-6), -1.5, 1.5).T
+        reach = 6 if self.fisheye else 1.5
+        x, y = np.clip(seen[:, :2] / np.maximum(seen[:, 2:], 1e-6), -reach, reach).T
         gain, shift_x, shift_y = self._lens(x, y)
         return np.column_stack([x * gain + shift_x, y * gain + shift_y]) * self.focal + self.centre
 
@@ -93,7 +115,7 @@ class Optics:
         rows, columns = np.indices(self.size[::-1], dtype=np.float32)
         (fx, fy), (cx, cy) = self.focal.tolist(), self.centre.tolist()
         x, y = bent_x, bent_y = (columns - cx) / fx, (rows - cy) / fy
-        for _ in range(8):
+        for _ in range(40 if self.fisheye else 8):
             gain, shift_x, shift_y = self._lens(x, y)
             x, y = (bent_x - shift_x) / gain, (bent_y - shift_y) / gain
         return np.dstack([x, y])
@@ -103,7 +125,14 @@ class Optics:
         return np.linalg.inv(self.rotation.T @ np.column_stack([axes, origin - self.position]))
 
     def _lens(self, x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-        """Brown-Conrady: the radial gain and the tangential shift."""
+        """The radial gain and the tangential shift: Kannala-Brandt or Brown-Conrady."""
+        if self.fisheye:
+            k1, k2, k3, k4 = self.distortion.tolist()
+            radius = np.sqrt(x * x + y * y) + 1e-9
+            angle, no_shift = np.arctan(radius), np.zeros_like(x)
+            a2 = angle * angle
+            bent = angle * (1 + a2 * (k1 + a2 * (k2 + a2 * (k3 + a2 * k4))))
+            return bent / radius, no_shift, no_shift
         k1, k2, p1, p2, k3 = self.distortion.tolist()
         r2 = x * x + y * y
         along = 2 * p2 * x + 2 * p1 * y

@@ -82,6 +82,8 @@ class Unit:
         ranges: Ranges = HIDDEN_RANGES,
         *,
         poor: bool = False,
+        fisheye: bool = False,
+        layout_error: float = 0.0,
     ) -> Self:
         """The same number always gives the same robot."""
         if poor:
@@ -90,7 +92,7 @@ class Unit:
         mounting = rng.standard_normal((1, 4))
         hidden = Hidden(
             variation=Variation.draw(ranges, 1, len(robot.joints), rng),
-            optics=Optics.draw(rng, arena),
+            optics=Optics.draw(rng, arena).varied(arena, fisheye, layout_error),
             oscillator_hz=rng.uniform(23e6, 27e6),
             frame_rate_scale=rng.uniform(0.98, 1.005),
             body_to_imu=to_matrix(mounting / np.linalg.norm(mounting))[0],

@@ -2,11 +2,19 @@
 
 import typer
 
+from twinloop.app.commands.calibrate_arena import arena
+from twinloop.app.commands.calibrate_camera import camera
 from twinloop.app.commands.calibrate_servos import servos
+from twinloop.app.commands.calibrate_twin import twin
+from twinloop.app.commands.printables import printables
 
 calibrate = typer.Typer(
     help="Measure the camera, the arena, the servos and the twin."
     "\n\nExample: twinloop calibrate camera --out camera.toml",
     no_args_is_help=True,
 )
+calibrate.command()(printables)
+calibrate.command()(camera)
+calibrate.command()(arena)
 calibrate.command()(servos)
+calibrate.command()(twin)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from twinloop.vision.camera import CameraModel
     from twinloop.vision.floor import Pose
     from twinloop.vision.footage import Footage
+    from twinloop.vision.tracker import Tracker
 
 MAX_FRAMES = 1_000_000  # nine hours at 30 frames a second; their poses are kept in memory
 
@@ -26,18 +27,23 @@ def track(
         str, typer.Argument(help="An image, a video, a camera's number, or a path under /dev.")
     ],
     camera: Annotated[
-        Path, typer.Option(help="The camera's calibration: npz, OpenCV YAML or XML, or ROS YAML.")
+        Path,
+        typer.Option(
+            help="The camera's calibration: our TOML, npz, OpenCV YAML or XML, or ROS YAML."
+        ),
     ],
     arena: Annotated[
         str,
         typer.Option(
-            metavar="LENGTHxWIDTH",
-            help="Metres between the centres of corner markers 3 and 2, and of 3 and 4.",
+            metavar="LENGTHxWIDTH|FILE",
+            help="Metres between the centres of corner markers 3 and 2, and of 3 and 4; "
+            "or the file from 'twinloop calibrate arena'.",
         ),
     ],
     marker_height: Annotated[
-        float, typer.Option(help="Metres from the floor up to the robot's marker.")
-    ],
+        float | None,
+        typer.Option(help="Metres up to the robot's marker, unless the arena file gives it."),
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(help="Write the view from above: .mp4 or .avi, or the last frame as .png."),
@@ -56,10 +62,9 @@ def track(
     from twinloop.vision.camera_files import read_camera
     from twinloop.vision.footage import FootageWriter
     from twinloop.vision.top_view import TopView
-    from twinloop.vision.tracker import Tracker
 
     model = read_camera(camera)
-    tracker = Tracker(model, _parse_arena(arena), marker_height)
+    tracker = _tracker(model, arena, marker_height)
     if out is not None and out.resolve() == Path(source).resolve():
         raise InputError(f"--out would overwrite the source, {source}. Choose another name.")
     footage, view = _open(source, model), TopView(tracker)
@@ -94,6 +99,19 @@ def track(
     if as_json:
         listed = [None if pose is None else pose._asdict() for pose in poses]
         print_json({"poses": listed, "bumps": tracker.bumps, "problems": problems})
+
+
+def _tracker(camera: "CameraModel", arena: str, marker_height: float | None) -> "Tracker":
+    from twinloop.vision.arena_toml import read_arena
+    from twinloop.vision.tracker import Tracker
+
+    if arena.lower().endswith(".toml"):
+        measured = read_arena(Path(arena))
+        height = measured.marker_height if marker_height is None else marker_height
+        return Tracker(camera, measured.arena, height, measured.layout)
+    if marker_height is None:
+        raise InputError("Give --marker-height in metres, such as 0.08, or an arena file.")
+    return Tracker(camera, _parse_arena(arena), marker_height)
 
 
 def _parse_arena(text: str) -> "Arena":

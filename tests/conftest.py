@@ -1,4 +1,8 @@
+import json
 import os
+import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -15,3 +19,20 @@ def samples():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set TWINLOOP_SAMPLES to the folder of third-party sample files")
     return Path(folder)
+
+
+@pytest.fixture
+def emulate():
+    """Starts `twinloop emulate` in a process of its own, and returns what it serves."""
+    with ExitStack() as running:
+
+        def start(*options):
+            command = [sys.executable, "-c", "from twinloop.app.cli import main; main()"]
+            process = subprocess.Popen(
+                [*command, "emulate", "--json", *options], stdout=subprocess.PIPE
+            )
+            running.enter_context(process)
+            running.callback(process.terminate)
+            return json.loads(process.stdout.readline())
+
+        yield start

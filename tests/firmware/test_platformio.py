@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 
 from twinloop.hardware.firmware_build import firmware_sources
+from twinloop.hardware.flash import detect_board
 
+TWINLOOP = ("-c", "from twinloop.app.cli import main; main()")
 PLATFORMS = Path(__file__).with_name("platformio_offline")
 BOARD = {
     "name": "ATmega328P",
@@ -22,6 +24,7 @@ BOARD = {
     "build": {"mcu": "atmega328p", "f_cpu": "16000000L"},
     "upload": {"maximum_size": 30720, "maximum_ram_size": 2048},
 }
+UPLOAD_SPEEDS = {"nanoatmega328new": 115200, "nanoatmega328": 57600, "uno": 115200}
 
 
 def write_json(path, content):
@@ -50,8 +53,9 @@ def install_packages(core, project):
     register(
         platforms / "atmelavr", "platform", "platformio", "1.0.0", title="AVR", frameworks=arduino
     )
-    for board in ("nanoatmega328new", "nanoatmega328", "uno"):
-        write_json(platforms / f"atmelavr/boards/{board}.json", BOARD)
+    for board, speed in UPLOAD_SPEEDS.items():
+        upload = BOARD["upload"] | {"speed": speed}
+        write_json(platforms / f"atmelavr/boards/{board}.json", BOARD | {"upload": upload})
 
     # Debian's header, under a version that satisfies whichever 2.4 release PlatformIO asks for.
     for environment in ("nano", "native"):
@@ -68,7 +72,8 @@ def without_network():
 
 
 @pytest.fixture
-def pio(tmp_path):
+def offline(tmp_path):
+    """Runs Python with these arguments."""
     isolate = without_network()
     project = shutil.copytree(
         firmware_sources(), tmp_path / "firmware", ignore=shutil.ignore_patterns(".pio")
@@ -80,10 +85,18 @@ def pio(tmp_path):
     }
 
     def run(*arguments):
-        command = [*isolate, sys.executable, "-m", "platformio", *arguments]
-        result = subprocess.run(
+        command = [*isolate, sys.executable, *arguments]
+        return subprocess.run(
             command, cwd=project, env=environment, capture_output=True, text=True, timeout=180
         )
+
+    return run
+
+
+@pytest.fixture
+def pio(offline):
+    def run(*arguments):
+        result = offline("-m", "platformio", *arguments)
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
@@ -101,3 +114,24 @@ def test_pio_runs_the_native_tests(pio):
     sources = (firmware_sources() / "test/test_native").glob("*.h")
     cases = sum(path.read_text().count("TEST_CASE(") for path in sources)
     assert f"{cases} test cases: {cases} succeeded" in pio("test", "-e", "native")
+
+
+@pytest.mark.parametrize(
+    ("board", "options"),
+    [
+        # Its running firmware answers at the new bootloader's speed, and must not pass for one.
+        ("nano_old_bootloader", []),
+        ("uno", ["--blank"]),
+    ],
+)
+def test_flash_uploads_through_a_real_bootloader_and_shakes_hands(offline, emulate, board, options):
+    port = emulate("--board", board, *options)["port"]
+    named = ["--board", board] if board == "uno" else []
+    result = offline(*TWINLOOP, "flash", "--port", port, *named, "--json")
+    assert result.returncode == 0, result.stderr
+    expected = {"port": port, "board": board, "firmware": "0.1.0", "pca9685": True, "imu": True}
+    assert json.loads(result.stdout) == expected
+
+
+def test_a_new_nanos_bootloader_is_recognised(emulate):
+    assert detect_board(emulate("--board", "nano", "--blank")["port"]) == "nano"

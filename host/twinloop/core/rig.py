@@ -1,9 +1,9 @@
 """The rig file: which robot, ports, camera and arena a user has. Edited by hand."""
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from twinloop.core.arena import Arena
 from twinloop.core.files import read_toml
@@ -12,9 +12,19 @@ from twinloop.core.schema import FormatVersion1, Schema
 DEFAULT_RIG = Path("rig.toml")
 
 
+def _no_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(f"give a number, not {str(value).lower()}")
+    return value
+
+
+# Where `true` would otherwise pass for a plausible 1.
+Number = Annotated[float, BeforeValidator(_no_flag)]
+
+
 class BoardSection(Schema):
     port: str = Field(min_length=1)
-    foot_switches: bool = Field(default=False, strict=True)
+    foot_switches: bool = False
     servo_calibration: Path | None = None
 
 
@@ -37,11 +47,10 @@ class CameraSection(Schema):
 
 
 class ArenaSection(Arena):
-    # Strict, here and below, where `true` would pass for a plausible 1.
-    length: float = Field(default=Arena().length, ge=0.3, le=20, strict=True)
-    width: float = Field(default=Arena().width, ge=0.3, le=20, strict=True)
+    length: Number = Field(default=Arena().length, ge=0.3, le=20)
+    width: Number = Field(default=Arena().width, ge=0.3, le=20)
     # Above the floor. By default, that of the described robot when it stands.
-    marker_height: float | None = Field(default=None, ge=0, le=2, strict=True)
+    marker_height: Number | None = Field(default=None, ge=0, le=2)
     calibration: Path | None = None
 
 
@@ -66,9 +75,9 @@ class SupplySection(Schema):
     baud: int = Field(default=115200, ge=1200, le=1_000_000)
     address: int = Field(default=1, ge=1, le=247)
     volts: float = Field(default=5.0, ge=3, le=60)
-    max_amps: float = Field(default=3.0, ge=0.1, le=18, strict=True)
-    stall_amps: float = Field(default=2.0, gt=0, strict=True)
-    stall_seconds: float = Field(default=2.0, ge=0.5, le=30, strict=True)
+    max_amps: Number = Field(default=3.0, ge=0.1, le=18)
+    stall_amps: Number = Field(default=2.0, gt=0)
+    stall_seconds: Number = Field(default=2.0, ge=0.5, le=30)
 
     @model_validator(mode="after")
     def _stall_can_be_seen(self) -> Self:

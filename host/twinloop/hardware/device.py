@@ -65,7 +65,7 @@ class DeviceBackend:
         self._needs_imu = bool(wanted & {ORIENTATION, TURN_RATE})
         self._wait_for_first_pose()
         self._imu = self._start_imu(imu_forward, imu_calibration)
-        self._imu_at = self._changed_at = clock.now()
+        self._imu_at = self._imu_heard_at = self._changed_at = clock.now()
         self._sent: list[int] = []
         self._fault = ""
         self._imu_stale = False
@@ -74,6 +74,10 @@ class DeviceBackend:
             self.sensors |= {ORIENTATION, TURN_RATE}
         if supply is not None:
             self.sensors |= {SUPPLY_VOLTAGE, SUPPLY_CURRENT}
+
+    @property
+    def deadline_misses(self) -> int:
+        return self._ticker.misses
 
     def step(self, command: Signals) -> Reading:
         pulses_us = self._pulses.pulses_us(command[JOINT_TARGETS][0])
@@ -111,7 +115,7 @@ class DeviceBackend:
             health={
                 "lateness": self._ticker.lateness,
                 "frame_age": now - self.feed.seen_at,
-                "deadline_misses": self._ticker.misses,
+                "deadline_misses": self.deadline_misses,
                 "link_errors": self.link.link_errors,
                 "reconnects": self.link.reconnects,
             },
@@ -201,10 +205,10 @@ class DeviceBackend:
         if (motion := _motion(samples)) is not None:
             elapsed = min(samples[-1].time - self._imu_at, TELEMETRY_TIMEOUT)
             self._imu.update(*motion, elapsed)
-            self._imu_at = samples[-1].time
+            self._imu_at, self._imu_heard_at = samples[-1].time, now
         if now - self._changed_at > REST_TIME:
             self._imu.set_yaw(self.feed.pose[0, 2])
-        stale = now - self._imu_at > TELEMETRY_TIMEOUT
+        stale = now - self._imu_heard_at > TELEMETRY_TIMEOUT
         # A board that is away takes the IMU with it, and has its own message.
         if stale and samples and not (self._imu_stale or self._needs_imu):
             log.warning("%s", NO_IMU)

@@ -44,9 +44,9 @@ def upload(port: str, board: str) -> None:
     open_serial(port).close()
     # It writes into the project, which may be in a read-only installation.
     with tempfile.TemporaryDirectory(prefix="twinloop-firmware-") as folder:
-        project = shutil.copytree(
-            firmware_sources(), Path(folder, "firmware"), ignore=shutil.ignore_patterns(".pio")
-        )
+        # With the tests in sight, it would fetch their framework too.
+        unwanted = shutil.ignore_patterns(".pio", "test")
+        project = shutil.copytree(firmware_sources(), Path(folder, "firmware"), ignore=unwanted)
         command = [sys.executable, "-m", "platformio", "run", "-d", str(project), "-e", board]
         result = subprocess.run(
             [*command, "-t", "upload", "--upload-port", device_of(port)],

@@ -1,5 +1,6 @@
 """Raw accelerometer and gyro samples, fused into the body's orientation."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,6 +20,9 @@ MIN_LEVEL_SHARE = 0.4
 MAX_LEAN = np.radians(35)
 # The scatter in rad/s above which the gyro shows that the robot is not at rest.
 RESTLESS = 0.03
+# A turn can be missed while the link or the chip is away. If gravity is more than 60 degrees off
+# for this many seconds, it is believed at once: levelling has no pull on a robot on its back.
+LOST_COSINE, LOST_TIME = 0.5, 0.5
 GENUINE_ID = 0x68
 NO_IMU = (
     "No IMU answers at I2C address 0x68, so a fall goes unnoticed until the marker is lost. "
@@ -64,13 +68,14 @@ class ImuFusion:
         left = np.cross(up, ahead / np.linalg.norm(ahead))
         if np.linalg.norm(left) < MIN_LEVEL_SHARE:
             raise DeviceError(
-                f"The rig's imu.forward is {list(ahead)}, but gravity says that this axis is "
+                f"The rig's imu.forward is {ahead.tolist()}, but gravity says that this axis is "
                 "vertical. Give the chip's axis that points the way that the robot walks."
             )
         left /= np.linalg.norm(left)
         self._chip_to_body = np.column_stack([np.cross(left, up), left, up])
         self.orientation = from_yaw(np.zeros(1))
         self.turn_rate = np.zeros((1, 3))
+        self._lost_for = 0.0
 
     def update(self, accel: Floats, gyro: Floats, elapsed: float) -> None:
         """Take in the samples (K, 3) that cover the last `elapsed` seconds."""
@@ -81,6 +86,14 @@ class ImuFusion:
         # The cross product of the measured up and the believed up.
         error = np.array([y * up_z - z * up_y, z * up_x - x * up_z, x * up_y - y * up_x])
         turn = (self.turn_rate + error / LEVELLING_TIME) * elapsed
+        agreement = x * up_x + y * up_y + z * up_z
+        lost = agreement < LOST_COSINE * math.hypot(x, y, z)
+        self._lost_for = (self._lost_for + elapsed) * lost
+        if self._lost_for > LOST_TIME:
+            sine = float(np.linalg.norm(error))
+            # Exactly upside down, any level axis will do.
+            axis = error / sine if sine > 1e-9 else to_matrix(self.orientation)[0, 0]
+            turn, self._lost_for = axis[None] * math.atan2(sine, agreement), 0.0
         turned = multiply(self.orientation, from_rotation_vector(turn))
         self.orientation = turned / np.linalg.norm(turned)
 

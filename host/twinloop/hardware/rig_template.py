@@ -35,7 +35,7 @@ width = {arena.width}  # from marker 3 to marker 4
 # calibration = "arena.toml"  # from: twinloop calibrate arena --out arena.toml
 
 [imu]
-# Needed only by policies that observe the IMU: the chip's axis that points forward.
+# The chip's axis that points forward, for policies that observe the IMU.
 # forward = [1, 0, 0]
 
 [twin]

@@ -33,8 +33,7 @@ def check_camera(
         calibrations = read_calibrations()
         tracker = calibrations.tracker(arena)
     except InputError as error:
-        advice = "`twinloop calibrate --help` lists the commands that write these files."
-        yield Finding("calibrations", "failed", f"{error} {advice}")
+        yield Finding("calibrations", "failed", str(error))
     else:
         yield _calibrations(calibrations)
     try:

@@ -1,4 +1,4 @@
-from SCons.Script import Default, DefaultEnvironment
+from SCons.Script import AlwaysBuild, Default, DefaultEnvironment
 
 env = DefaultEnvironment()
 env.Replace(
@@ -17,3 +17,5 @@ image = env.Command(
 )
 env.Depends(image, "checkprogsize")
 Default(image)
+upload = "avrdude -c arduino -p $BOARD_MCU -P $UPLOAD_PORT -b $UPLOAD_SPEED -D -Uflash:w:$SOURCE:i"
+AlwaysBuild(env.Alias("upload", image, upload))

@@ -76,7 +76,7 @@ class SupplySection(Schema):
     address: int = Field(default=1, ge=1, le=247)
     volts: float = Field(default=5.0, ge=3, le=60)
     max_amps: Number = Field(default=3.0, ge=0.1, le=18)
-    stall_amps: Number = Field(default=2.0, gt=0)
+    stall_amps: Number = Field(default=2.5, gt=0)
     stall_seconds: Number = Field(default=2.0, ge=0.5, le=30)
 
     @model_validator(mode="after")

@@ -91,6 +91,8 @@ class DeviceBackend:
         overrun = self._ticker.begin()
         if pulses_us != self._sent:
             self._sent, self._changed_at = pulses_us, self._clock.now()
+        # Here, so that the supply's thread works while this one sleeps.
+        supply_fault = self._supply.update() if self._supply else ""
         self._ticker.wait()
 
         now = self._clock.now()
@@ -98,7 +100,7 @@ class DeviceBackend:
         unseen = self.feed.update(now)
         values, sampled_at = {POSE: self.feed.pose}, {POSE: np.array([self.feed.seen_at])}
         imu_fault = self._sense_imu(samples, now, values, sampled_at)
-        supply_fault = self._sense_supply(values, sampled_at)
+        self._sense_supply(values, sampled_at)
         latest = self.link.latest
         if FEET in self.sensors:
             values[FEET] = np.array([latest.feet if latest else [False] * 4], dtype=float)
@@ -158,15 +160,13 @@ class DeviceBackend:
 
     def _sense_supply(
         self, values: dict[Channel, Floats], sampled_at: dict[Channel, Floats]
-    ) -> str:
+    ) -> None:
         if (supply := self._supply) is None:
-            return ""
-        fault = supply.update()
+            return
         self._stop_in_emergency(supply)
         values[SUPPLY_VOLTAGE] = np.array([[supply.state.volts]])
         values[SUPPLY_CURRENT] = np.array([[supply.state.amps]])
         sampled_at |= dict.fromkeys((SUPPLY_VOLTAGE, SUPPLY_CURRENT), np.array([supply.sampled_at]))
-        return fault
 
     def _wait_for_first_pose(self) -> None:
         """No servo is powered before the camera can see the robot."""

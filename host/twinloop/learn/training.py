@@ -56,6 +56,8 @@ def train(
     folder = RunFolder(Path(out))
     recipe = setup.settings.in_force("twin")
     recipe |= {"task": task, "seed": seed, "fine_tuning": start is not None}
+    if setup.fit:
+        recipe["fit"] = f"{setup.fit.fingerprint} (a digest of the fitted ranges)"
     state = Checkpoint(interface=setup.interface, recipe=recipe)
     state, tensors = folder.earlier_work(state) or (state, None)
     dt = setup.frame_time * setup.settings.adapter.frames_per_action
@@ -89,6 +91,7 @@ def _command(
         words += ["--start-from", Path(start).name]
     for key, value in {
         **(setup.settings.scene.model_dump() if setup.rig else {}),
+        **(setup.settings.twin_fit.model_dump() if setup.fit else {}),
         **setup.given,
     }.items():
         words += ["--set", f"{key}={Path(str(value)).name}"]

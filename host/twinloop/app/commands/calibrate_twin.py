@@ -82,9 +82,10 @@ def twin(
         of_model = {key: given.pop(key) for key in MODEL_SETTINGS if key in given}
         twin_settings = Setup(TASK, "twin", of_model).settings.twin
         setup = exercise_setup(on or "device", given, rig, seconds)
+        folder = out.with_name(f"{out.stem}-episodes")
+        notes.print(f"Logging to {folder}. Even if this stops early, --logs can fit to that.")
         with _bar("Walking") as report:
-            logs = [play_exercise(setup, seed, out.with_name(f"{out.stem}-episodes"), report)]
-        notes.print(f"The episodes are in {logs[0]}. To fit to them again, give that to --logs.")
+            logs = [play_exercise(setup, seed, folder, report)]
 
     if walks:
         recordings = read_walks(walks, setup.robot, setup.arena.length)

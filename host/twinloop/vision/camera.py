@@ -83,7 +83,7 @@ class CameraModel:
             # It misreads arrays whose rows are not adjacent in memory.
             points = np.ascontiguousarray(points)
             rays = cv2.fisheye.undistortPoints(points, self.matrix, self.distortion)
-            return np.asarray(rays).reshape(-1, 2)
+            return np.asarray(rays, float).reshape(-1, 2)
         rays = _undistort_points(
             points, self.matrix, self.distortion, R=None, P=None, criteria=_UNTIL_EXACT
         )
@@ -94,4 +94,4 @@ class CameraModel:
         project = cv2.fisheye.projectPoints if self.fisheye else cv2.projectPoints
         rows, still = np.ascontiguousarray(points, float).reshape(-1, 1, 3), np.zeros(3)
         pixels, _ = project(rows, still, still, self.matrix, self.distortion)
-        return np.asarray(pixels).reshape(-1, 2)
+        return np.asarray(pixels, float).reshape(-1, 2)

@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from twinloop.calibration.arena.survey import Survey
-from twinloop.vision.alignment import as_grey
 from twinloop.vision.floor import CORNER_IDS, corner_positions
 
 ROUND = [0, 1, 2, 3, 0]
@@ -13,7 +12,7 @@ ROUND = [0, 1, 2, 3, 0]
 def survey_picture(survey: Survey, label: str) -> Figure:
     figure, fit = Figure(figsize=(12.5, 5.2), layout="constrained"), survey.fit
     frame, plan = figure.subplots(1, 2)
-    frame.imshow(as_grey(survey.sightings.image), cmap="gray", vmin=0, vmax=255)
+    frame.imshow(survey.sightings.image, cmap="gray", vmin=0, vmax=255)
     for index, outline in enumerate(fit.outlines):
         frame.plot(*outline[ROUND].T, color="lime" if index < 4 else "tab:orange", linewidth=1)
     frame.set(title=f"Fitted markers over the last frame: error {fit.rms:.2f} px RMS")

@@ -36,8 +36,8 @@ class AdapterSettings(Schema):
     feet: bool = False
     symmetry: bool = False
     # Radians. Actions span this much either side of a straight hip, and up from a foot right down.
-    hip_range: float = Field(default=0.6, gt=0, le=np.pi)
-    knee_range: float = Field(default=0.7, gt=0, le=np.pi)
+    hip_range: float = Field(default=0.8, gt=0, le=np.pi)
+    knee_range: float = Field(default=1.0, gt=0, le=np.pi)
     max_delta: float = Field(default=0.5, gt=0, le=np.pi)
     clock_hz: float = Field(default=3.0, ge=0, le=15)
 
@@ -54,7 +54,8 @@ class AntAdapter:
             [POSE, *settings.imu * [ORIENTATION, TURN_RATE], *settings.feet * [FEET]]
         )
         self._settings = settings
-        self._phase_step = 2 * np.pi * settings.clock_hz * frame_time * settings.frames_per_action
+        clock_hz = settings.clock_hz if settings.state == "relative" else 0
+        self._phase_step = 2 * np.pi * clock_hz * frame_time * settings.frames_per_action
 
         lower, upper = robot.limits
         self._low = np.maximum(
@@ -85,12 +86,12 @@ class AntAdapter:
         self._seen_at[rows] = reading.sampled_at[POSE][rows]
         self._velocity[rows] = self._phase[rows] = 0
         self._targets[rows] = reading.applied[JOINT_TARGETS][rows]
-        self._history[rows] = self._state(reading, goal)[rows, None]
         if self._settings.symmetry:
-            # Chosen once for the episode: changing sides in mid-stride would swap the legs.
+            # A goal on the right starts half a cycle on, where it is seen in the mirror.
             error = goal[rows] - self._pose[rows]
             to_the_left = in_frame(error[:, :2], self._pose[rows, 2])[:, 1] + error[:, 2]
-            self._mirrored[rows, 0] = to_the_left < 0
+            self._phase[rows] = np.pi * (to_the_left < 0)
+        self._history[rows] = self._state(reading, goal)[rows, None]
         return self._observation()
 
     def observe(self, reading: Reading, goal: Floats) -> Floats:
@@ -127,6 +128,8 @@ class AntAdapter:
     def _observation(self) -> Floats:
         history = self._history
         if self._settings.symmetry:
+            # The second half of each cycle mirrors the first, so one half-stride is learnt for both.
+            self._mirrored = (self._phase[:, None] + 1e-6) % (2 * np.pi) >= np.pi
             history = np.where(self._mirrored[:, :, None], self._mirror(history), history)
         return history.reshape(len(history), -1).copy()
 

@@ -75,7 +75,7 @@ def relative_state(robot: Robot, imu: bool) -> list[Feature]:
     standing = robot.standing
     features = [
         _swapped(lambda m: 2 * (m.reading.applied[JOINT_TARGETS] - standing), _joints(robot)),
-        Feature(lambda m: _circle(m.phase), (1, 1)),
+        Feature(lambda m: _circle(m.phase), (-1, -1)),
         Feature(_goal, (1, -1, 1, -1, -1, -1)),
         Feature(lambda m: m.velocity / (SPEED, SPEED, SPIN), (1, -1, -1)),
     ]

@@ -66,7 +66,8 @@ def empty_arena(optics: Optics, arena: Arena, rays: Floats) -> Floats:
     floor = _floor(rng, arena.length / texel, arena.width / texel)
     view = look_up(floor, rays, optics.ray_to_plane(origin, np.eye(3, 2) * texel), ROOM)
 
-    size = CORNER_SHARE * longer
+    # A fisheye lens shrinks the edge of the picture, so its owner prints larger markers.
+    size = CORNER_SHARE * longer * (1.5 if optics.fisheye else 1)
     places = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (arena.length, arena.width)
     for marker_id, place in zip(CORNER_IDS, places + optics.corner_errors, strict=True):
         position = np.append(place, 0)

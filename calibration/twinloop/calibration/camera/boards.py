@@ -201,7 +201,8 @@ def _refined(
 ) -> View | None:
     """Corners to a fraction of a pixel, from windows of `reach` squares each way."""
     points = np.column_stack([ids % columns, ids // columns, np.zeros(len(ids))])
-    if np.linalg.matrix_rank(points - points[0]) < 2:
+    # The board's pose needs four corners with no three in line.
+    if (np.bincount(ids // columns) >= 2).sum() < 2:
         return None
     pixels = corners.reshape(-1, 2).astype(np.float32)
     gaps = np.linalg.norm(pixels[:, None] - pixels, axis=2)

@@ -54,6 +54,6 @@ def advise(views: Sequence[View], size: tuple[int, int]) -> Advice:
 def _lean(view: View, size: tuple[int, int]) -> Floats:
     """Roughly, with a guessed focal length: the lens is not known yet."""
     rays = (view.pixels - view.pixels.mean(axis=0)) / size[0]
-    _, turn, _ = cv2.solvePnP(view.points, rays, np.eye(3), np.zeros(4), flags=cv2.SOLVEPNP_IPPE)
+    _, turn, _ = cv2.solvePnP(view.points, rays, np.eye(3), np.zeros(4), flags=cv2.SOLVEPNP_SQPNP)
     normal = np.asarray(cv2.Rodrigues(turn)[0])[:, 2]
     return np.arctan(-normal[:2] / normal[2])

@@ -140,8 +140,10 @@ def cost(folder: Path, seed: int) -> None:
         command("calibrate", "twin", "--logs", given, "--out", folder / "cost.toml")
         for given in (logs[0], folder / "cost")
     )
-    figure = f"{short['wall']:.0f} s on {os.cpu_count()} cores"
-    report("fitting two minutes of logs", figure, "about 120 s on two", short["wall"] <= 132)
+    # Some episodes end early, so the log is a little under two minutes long.
+    logged = sum(recording.seconds for recording in read_logs(logs[:1], ROBOT)[0])
+    figure, met = f"{short['wall']:.0f} s on {os.cpu_count()} cores", short["wall"] <= 1.1 * logged
+    report(f"fitting {logged:.0f} s of logs", figure, "about as long, on two cores", met)
     peaks = short["peak_gb"], long["peak_gb"]
     report(
         "memory", "{:.2f} GB, and {:.2f} GB for ten times".format(*peaks), "2 GB", max(peaks) < 2

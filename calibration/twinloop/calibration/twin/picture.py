@@ -18,7 +18,9 @@ MOVES = ("Ahead in 1 s (m)", "To the left in 1 s (m)", "Turn in 1 s (rad)")
 
 def draw_fit(result: Fitted) -> Figure:
     figure = Figure(figsize=(10.5, 6.6), dpi=90, layout="constrained")
-    paths, moves = figure.subplots(2, 3)
+    rows = figure.add_gridspec(2, 1)
+    paths = np.ravel(rows[0].subgridspec(1, 3).subplots(sharex=True, sharey=True))
+    moves = np.ravel(rows[1].subgridspec(1, 3).subplots())
     fit = result.fit
     figure.suptitle(f"Held-out episodes ({fit.fitted_to}), and the twin in {fit.engine}")
     _draw_paths(list(paths), result)
@@ -43,8 +45,6 @@ def _draw_paths(panels: list[Axes], result: Fitted) -> None:
         for path in paths:
             axes.plot(*path[:, :2].T, color=colour, lw=0.8, alpha=0.6)
         axes.set(title=title, xlabel="x (m)", ylabel="y (m)", aspect="equal")
-        axes.sharex(panels[0])
-        axes.sharey(panels[0])
 
 
 def _draw_moves(axes: Axes, column: int, result: Fitted) -> None:

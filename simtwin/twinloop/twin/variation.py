@@ -23,7 +23,7 @@ LIMITS: dict[str, Range] = {
     "spin_up": (0.003, 0.06),
     "deadband_scale": (0.0, 20.0),
     "backlash": (0.0, 0.25),
-    "offset": (-0.6, 0.6),
+    "offset": (-1.0, 1.0),
     "gain": (0.5, 1.7),
     "command_delay": (0.0, 0.15),
     "camera_delay": (0.0, 0.4),

@@ -16,17 +16,20 @@ ROUNDS = 4
 # Scatter is compared over stretches as long as a walk across the arena.
 STRETCH_SECONDS = 3.0
 AHEAD_AND_YAW = [0, 2]
+# Here every window needs a robot of its own, at about 2 MB each in PyBullet.
+MOST_ROBOTS = 256
 
 
 def ranges_round(
     values: Values, unknowns: Unknowns, windows: Windows, model: Model, frame_age: float
 ) -> Ranges:
-    keys = np.column_stack([windows.episode, windows.began // STRETCH_SECONDS])
+    keys = np.column_stack([windows.episode, windows.began // STRETCH_SECONDS])[:MOST_ROBOTS]
+    commands = windows.commands[windows.row[:MOST_ROBOTS]]
     stretch = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
 
     def misses(robots: Variation) -> Floats:
-        motion = replay(model, windows.commands[windows.row], robots)
-        found = windows.misses(windows.predicted(motion, values["camera_delay"].item()))
+        poses = windows.predicted(replay(model, commands, robots), values["camera_delay"].item())
+        found = windows.misses(poses)
         sums = [np.bincount(stretch, column) for column in found.T[AHEAD_AND_YAW]]
         return np.array(sums) / np.bincount(stretch)
 

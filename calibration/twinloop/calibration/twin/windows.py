@@ -75,12 +75,12 @@ class Windows:
         return len(self.row)
 
     def predicted(self, motion: Floats, camera_delay: float) -> Floats:
-        """The poses that the camera would have given, from a replay of each window."""
-        return self._sampled(motion[..., :3], self.poses.times - camera_delay)
+        """The poses that the camera would have given, from a replay of the first N windows."""
+        return self._sampled(motion[..., :3], self.poses.times[: len(motion)] - camera_delay)
 
     def misses(self, poses: Floats) -> Floats:
         """The error at each window's end: ahead, to the left and in yaw, all in metres."""
-        return (whole_moves(poses) - whole_moves(self.poses.values)) * POSE_WEIGHTS
+        return (whole_moves(poses) - whole_moves(self.poses.values[: len(poses)])) * POSE_WEIGHTS
 
     def residuals(self, motion: Floats, camera_delay: float) -> Floats:
         poses, beat = self.predicted(motion, camera_delay), self._beat

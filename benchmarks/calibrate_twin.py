@@ -4,19 +4,13 @@ TWINLOOP_SAMPLES=... python benchmarks/calibrate_twin.py --walks --delay --poor 
 """
 
 import argparse
-import json
 import os
-import subprocess
-import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import psutil
-from measure import report
+from measure import command, report
 
 from twinloop.calibration.twin.camera_delay import measure_camera_delay
 from twinloop.calibration.twin.exercise import exercise_setup, play_exercise
@@ -33,24 +27,9 @@ from twinloop.twin.backend import TwinSettings
 from twinloop.twin.fit_file import read_fit
 
 ROBOT = load_robot()
-TWINLOOP = Path(sys.executable).with_name("twinloop")
 GAIT_FRAMES = 10
 # Each held-out walk is simulated this often, so that the twin's own luck averages out.
 REPEATS = 5
-
-
-def command(*words: object) -> dict:
-    """The command's JSON, with its wall time and the peak memory of all its processes."""
-    began, peak = time.perf_counter(), 0
-    child = psutil.Popen([TWINLOOP, *map(str, words), "--json"], stdout=subprocess.PIPE)
-    while child.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            family = [child, *child.children(recursive=True)]
-            peak = max(peak, sum(each.memory_info().rss for each in family))
-        time.sleep(0.2)
-    if child.returncode:
-        sys.exit(f"twinloop {words[0]} failed.")
-    return json.load(child.stdout) | {"wall": time.perf_counter() - began, "peak_gb": peak / 1e9}
 
 
 def gait_figures(paths: list[Floats], phases: list[int]) -> tuple[Floats, Floats, Floats]:
@@ -71,7 +50,8 @@ def gait_figures(paths: list[Floats], phases: list[int]) -> tuple[Floats, Floats
 
 def real_walks(folder: Path, seed: int) -> None:
     if "TWINLOOP_SAMPLES" not in os.environ:
-        sys.exit("Set TWINLOOP_SAMPLES to the folder that holds ant_walks.csv.")
+        print("Skipped the recorded walks: set TWINLOOP_SAMPLES to the folder of ant_walks.csv.")
+        return
     source, out = Path(os.environ["TWINLOOP_SAMPLES"], "ant_walks.csv"), folder / "walks.toml"
     found = command("calibrate", "twin", "--walks", source, "--out", out)
     print(f"Recorded walks: {errors(found)}, in {found['wall']:.0f} s")

@@ -51,7 +51,8 @@ def compare(engine: str) -> None:
         for _ in range(ROUNDS)
     ]
     theirs, ours, alone = map(statistics.median, zip(*rounds, strict=True))
-    figure = f"{ours:.0f} for {BATCH} robots ({alone:.0f} for one), against {theirs:.0f}: {ours / theirs:.1f}x"
+    figure = f"{ours:.0f} for {BATCH} robots ({alone:.0f} for one), against {theirs:.0f}"
+    figure += f": {ours / theirs:.1f}x"
     report(f"{engine} beside {name.split(':')[-1]}", figure, f"{target}x", ours >= target * theirs)
 
 

@@ -72,6 +72,7 @@ def test_run_prints_one_json_object_and_the_same_for_the_same_seed(twinloop):
         ("run ant/sprint --policy lost.safetensors", "does not exist"),
         ("run ant/sprint --set history", "KEY=VALUE"),
         ("run ant/sprint --on device", "rig.toml"),
+        ("train ant/goto --set state=reference --out x", "holds no goal"),
         ("train ant/sprint --robot-minutes 0 --out x", "above 0"),
     ],
 )

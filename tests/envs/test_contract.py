@@ -125,7 +125,7 @@ def test_camera_and_gyro_agree_on_a_left_turn(make):
     for step in range(40):
         if step < 30:
             action = env.policy.act(observation)
-        observation = env.step(action[0])[0]
+        observation = env.step(action)[0]
         turned += env.loop.reading[TURN_RATE][0, 2] * env.dt
     moved = env.loop.reading[POSE] - start
     assert moved[0, 2] > 1 and turned == pytest.approx(moved[0, 2], rel=0.1)
@@ -145,7 +145,7 @@ def test_rendering_shows_the_robot_move(make):
     observation, _ = env.reset(seed=0)
     before = env.render()
     for _ in range(15):
-        observation = env.step(env.policy.act(observation)[0])[0]
+        observation = env.step(env.policy.act(observation))[0]
     assert (before.shape, before.dtype) == ((480, 640, 3), np.uint8)
     assert 1000 < (np.abs(env.render().astype(int) - before).max(axis=2) > 50).sum() < 40_000
 

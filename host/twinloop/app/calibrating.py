@@ -38,12 +38,14 @@ def announce(out: Path, previous: Path | None) -> dict[str, object]:
     return {"out": str(out), "picture": str(picture), "previous": previous and str(previous)}
 
 
-def remind_to_name(out: Path, section: str, named: Path | None, rig: Path | None) -> None:
+def remind_to_name(
+    out: Path, section: str, named: Path | None, rig: Path | None, key: str = "calibration"
+) -> None:
     """The rig is the user's to edit. `named` is the file that it has under `section` now."""
     if named is not None and named.resolve() == out.resolve():
         return
     name = Path(os.path.relpath(out, rig.parent if rig else None)).as_posix()
-    line = f"calibration = {json.dumps(name, ensure_ascii=False)}"
+    line = f"{key} = {json.dumps(name, ensure_ascii=False)}"
     notes.print(f"To use it, put this under [{section}] in {rig or 'the rig'}: {line}")
 
 

@@ -29,11 +29,10 @@ def check_device(port: str, rig: Rig | None) -> Iterator[Finding]:
 
 def check_emulator(setup: Setup) -> Iterator[Finding]:
     from twinloop.emulator.backend import emulated_parts, emulated_supply
-    from twinloop.emulator.unit import Unit
     from twinloop.emulator.world import World
 
     robot, arena, rig, chosen = setup.robot, setup.arena, setup.rig, setup.settings.emulator
-    unit = Unit.numbered(chosen.unit, robot, arena, poor=chosen.condition == "poor")
+    unit = setup.emulated_unit()
     with closing(World(robot, arena, unit.hidden, setup.frame_time, seed=0)) as world:
         parts = emulated_parts(world, unit)
         yield from check_board(parts.open_port, world)

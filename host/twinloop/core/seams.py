@@ -119,4 +119,5 @@ class Policy(Protocol):
     def reset(self, rows: Indices) -> None:
         """These robots are starting an episode."""
 
-    def act(self, observation: Floats) -> Floats: ...
+    def act(self, observation: Floats) -> Floats:
+        """One action for one observation, or a batch for a batch."""

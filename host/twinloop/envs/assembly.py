@@ -26,7 +26,7 @@ from twinloop.twin.fit_file import TwinFit, read_fit
 if TYPE_CHECKING:
     from twinloop.emulator.unit import Unit
 
-MAX_ROBOTS = 4096
+MAX_ROBOTS = 1024
 
 log = logging.getLogger(__name__)
 

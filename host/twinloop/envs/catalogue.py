@@ -15,6 +15,7 @@ class Entry:
     implementation: str
     # The experience that training takes by default.
     robot_minutes: float
+    goal_varies: bool = False
 
     @property
     def gym_id(self) -> str:
@@ -31,8 +32,8 @@ TASKS = {
     for entry in (
         Entry("ant/cross", "Cross the arena without leaving the lane.", f"{_ANT}:Cross", 500),
         Entry("ant/sprint", "Go as fast as possible along the heading.", f"{_ANT}:Sprint", 500),
-        Entry("ant/goto", "Walk to a point and stop there.", f"{_ANT}:Goto", 1500),
-        Entry("ant/turn", "Turn on the spot to a heading and stop there.", f"{_ANT}:Turn", 1000),
+        Entry("ant/goto", "Walk to a point and stop there.", f"{_ANT}:Goto", 1500, True),
+        Entry("ant/turn", "Turn on the spot to a heading.", f"{_ANT}:Turn", 1000, True),
     )
 }
 

@@ -39,7 +39,8 @@ class Scripted:
 
     def act(self, observation: Floats) -> Floats:
         loop = self._loop
-        return loop.adapter.action_for(self._controller.command(loop.reading, loop.goal, loop.dt))
+        command = self._controller.command(loop.reading, loop.goal, loop.dt)
+        return loop.adapter.action_for(command).reshape(*observation.shape[:-1], -1)
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ LEARNING_RATE, FINAL_LEARNING_RATE = 2e-3, 1e-4
 # Seconds that the discount looks ahead, whatever the action rate.
 HORIZON = 1.0
 GAE = 0.9
-LOG_STD = -0.7
+LOG_STD = -1.0
 LAYERS = [64, 64]
 # A trained policy explores less, and learns slowly until its new critic is of use.
 FINE_TUNING_LOG_STD, FINE_TUNING_RATE_SCALE = -1.5, 0.15
@@ -88,8 +88,8 @@ class Learner(BaseCallback):
         try:
             model.learn(total_steps - model.num_timesteps, self, reset_num_timesteps=False)
         finally:
-            model.logger.close()
             self.save()
+            model.logger.close()
 
     def policy(self) -> PolicyFile:
         experience = {"robot_seconds": self._ppo.num_timesteps * self._dt}

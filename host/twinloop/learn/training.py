@@ -16,6 +16,8 @@ from twinloop.learn.run_folder import Checkpoint, CurvePoint, RunFolder
 from twinloop.learn.workers import Workers, usable_cores
 
 MAX_WORKERS = 128
+# Symmetry halves what there is to learn. It is off elsewhere, where it would only surprise.
+DEFAULTS = {"symmetry": True}
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def train(
     """PPO on every core. The same seed and number of workers give the same policy."""
     began = time.monotonic()
     if start_from is None:
-        setup, start = Setup(task, "twin", settings, rig), None
+        setup, start = Setup(task, "twin", settings, rig, DEFAULTS), None
     else:
         setup, start = load_network(task, start_from, "twin", settings, rig)
     minutes = setup.entry.robot_minutes if robot_minutes is None else robot_minutes
@@ -52,6 +54,8 @@ def train(
         raise InputError(f"--robot-minutes must be above 0, not {minutes:g}.")
     if not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"--workers must be from 1 to {MAX_WORKERS}, not {workers}.")
+    if setup.entry.goal_varies and setup.settings.adapter.state == "reference":
+        raise InputError(f"The reference state holds no goal, so {task} cannot be learnt from it.")
 
     folder = RunFolder(Path(out))
     recipe = setup.settings.in_force("twin")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,6 +40,8 @@ with _silenced_stderr():
 ROBOTS_IN_A_WORLD = 16
 # Metres, far more than an episode covers, so that the broad phase never pairs two robots.
 SPACING = 50.0
+# Bullet's own collision groups.
+MOVING_GROUP, FIXED_GROUP = 1, 2
 
 
 class BulletEngine:
@@ -49,6 +52,8 @@ class BulletEngine:
         self._world_of, seats = np.divmod(np.arange(size), ROBOTS_IN_A_WORLD)
         self._origins = SPACING * np.column_stack([*np.divmod(seats, 4), np.zeros(size)])
         self._worlds = [_connect(window and n == 0) for n in range(self._world_of[-1] + 1)]
+        # A world takes about 35 MB, which an env that is never closed must still give back.
+        self._disconnect = weakref.finalize(self, _disconnect, self._worlds)
         # PyBullet numbers joints in the order of the tree, which is the order of `links`.
         tree = links(robot)
         self._joints = np.argsort([link.joint for link in tree]).tolist()
@@ -120,10 +125,7 @@ class BulletEngine:
         return BodyState(position, orientation, table[:, 7:])
 
     def close(self) -> None:
-        while self._worlds:
-            world = self._worlds.pop()
-            if pybullet.isConnected(world):
-                pybullet.disconnect(world)
+        self._disconnect()
 
     def _to_centre(self, orientation: Floats) -> Floats:
         """PyBullet locates a body by its centre of mass, and not by its origin."""
@@ -138,6 +140,11 @@ def _connect(window: bool) -> int:
     return world
 
 
+def _disconnect(worlds: list[int]) -> None:
+    for world in filter(pybullet.isConnected, worlds):
+        pybullet.disconnect(world)
+
+
 def _lay_floor(world: int, stepping: Stepping) -> None:
     pybullet.resetSimulation(physicsClientId=world)
     pybullet.setGravity(0, 0, -GRAVITY, world)
@@ -146,6 +153,8 @@ def _lay_floor(world: int, stepping: Stepping) -> None:
         numSubSteps=stepping.substeps,
         numSolverIterations=stepping.solver_iterations,
         deterministicOverlappingPairs=1,
+        # Solve the whole world at once: each further island scans all the constraints again.
+        minimumSolverIslandSize=1024,
         physicsClientId=world,
     )
     plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, physicsClientId=world)
@@ -157,5 +166,8 @@ def _lay_floor(world: int, stepping: Stepping) -> None:
 def _load(path: Path, origin: Floats, world: int) -> tuple[int, int]:
     flags = pybullet.URDF_USE_INERTIA_FROM_FILE
     body = pybullet.loadURDF(str(path), origin, flags=flags, physicsClientId=world)
+    # Otherwise the broad phase pairs every link with its neighbours, on every step.
+    for link in range(-1, pybullet.getNumJoints(body, world)):
+        pybullet.setCollisionFilterGroupMask(body, link, MOVING_GROUP, FIXED_GROUP, world)
     pybullet.changeDynamics(body, -1, linearDamping=0, angularDamping=0, physicsClientId=world)
     return body, world

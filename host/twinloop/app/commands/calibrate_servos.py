@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from twinloop.app.calibrating import OutOption, announce, remind_to_name, rig_in_use
 from twinloop.app.console import JsonFlag, notes, print_json, progress, results
 from twinloop.app.options import RigOption, SeedOption, SetOption, parse_settings
 
@@ -23,7 +24,7 @@ class Pass(StrEnum):
 
 
 def servos(
-    out: Annotated[Path, typer.Option(help="The file to write. Its picture goes beside it.")],
+    out: OutOption,
     robot: Annotated[
         str | None, typer.Option(help="A robot's name or description. By default the rig's.")
     ] = None,
@@ -79,17 +80,18 @@ def servos(
 
         refine = only is not Pass.GUIDED
         outcome = calibrate_servos(bench, operator, out, setup.label, start, refine, show_progress)
-    summary = _summarise(setup.robot, outcome) | {"label": setup.label, "out": str(out)}
-    if as_json:
-        print_json(summary)
-        return
-    _print(summary, out)
-    if setup.rig and setup.rig.board.servo_calibration != out.absolute():
-        notes.print(f'To use it, put this under [board] in the rig: servo_calibration = "{out}"')
+    summary = _summarise(setup.robot, outcome) | {"label": setup.label}
+    if not as_json:
+        _print(summary)
+    summary |= announce(out, outcome.previous)
+    named = setup.rig.board.servo_calibration if setup.rig else None
+    remind_to_name(out, "board", named, rig_in_use(rig, on), key="servo_calibration")
     if setup.rig and setup.rig.imu.forward and outcome.calibration.imu:
         notes.print(
             "The rig's [imu] forward overrides the measured mounting. Remove it to use that."
         )
+    if as_json:
+        print_json(summary)
 
 
 def _summarise(robot: "Robot", outcome: "Outcome") -> dict[str, Any]:
@@ -120,11 +122,10 @@ def _summarise(robot: "Robot", outcome: "Outcome") -> dict[str, Any]:
         "joints": joints,
         "imu": calibration.imu and calibration.imu.model_dump(),
         "cannot_tell": verdict.cannot_tell(robot, fit) if fit else [],
-        "previous": outcome.previous and str(outcome.previous),
     }
 
 
-def _print(summary: dict[str, Any], out: Path) -> None:
+def _print(summary: dict[str, Any]) -> None:
     from rich.table import Table
 
     refined = any("offset" in joint for joint in summary["joints"].values())
@@ -144,6 +145,3 @@ def _print(summary: dict[str, Any], out: Path) -> None:
         results.print(f"IMU: forward is ({forward}), and the gyro's bias is ({bias}) rad/s.")
     for line in summary["cannot_tell"]:
         results.print(line)
-    results.print(f"Saved {out} and {out.with_suffix('.png')}.")
-    if summary["previous"]:
-        results.print(f"The calibration before is kept as {summary['previous']}.")

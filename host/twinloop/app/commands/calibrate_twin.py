@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from twinloop.app.calibrating import OutOption, announce, remind_to_name, rig_in_use
 from twinloop.app.console import JsonFlag, notes, print_json, progress, results
 from twinloop.app.options import RigOption, SeedOption, SetOption, find_rig, parse_settings
 from twinloop.core.errors import InputError
@@ -21,7 +22,7 @@ MOST_WORKERS = 48
 
 
 def twin(
-    out: Annotated[Path, typer.Option(help="The TOML file to write. A picture goes beside it.")],
+    out: OutOption,
     walks: Annotated[
         Path | None, typer.Option(help="Fit to walks in Ant-IRL's CSV form, of up to 32 MiB.")
     ] = None,
@@ -105,6 +106,11 @@ def twin(
     kept = save_calibration(out, result.fit, picture)
 
     fit = result.fit
+    if not as_json:
+        _describe(fit, len(result.held_out))
+    saved = announce(out, kept)
+    named = setup.rig.twin.fit if setup.rig else None
+    remind_to_name(out, "twin", named, rig_in_use(rig, on or "device"), key="fit")
     if as_json:
         print_json(
             {
@@ -112,18 +118,12 @@ def twin(
                 **fit.model_dump(include={"fitted_to", "engine", "ranges"}),
                 "camera_delay": fit.measured_camera_delay,
                 "held_out_episodes": len(result.held_out),
-                "out": str(out),
-                "picture": str(out.with_suffix(".png")),
-                "previous": kept and str(kept),
                 "logs": [str(path) for path in logs or []],
+                **saved,
             }
         )
-        return
-    _describe(fit, len(result.held_out))
-    results.print(f"Saved {out}, with the picture {out.with_suffix('.png')}.")
-    if kept:
-        results.print(f"The fit before it is kept as {kept}.")
-    results.print(f"Train in it with --set fit={out}, or name it as fit under [twin] in the rig.")
+    else:
+        notes.print(f"Or, with no rig, train in it with --set fit={out}")
 
 
 @contextmanager

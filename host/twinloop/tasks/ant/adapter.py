@@ -39,7 +39,7 @@ class AdapterSettings(Schema):
     hip_range: float = Field(default=0.8, gt=0, le=np.pi)
     knee_range: float = Field(default=1.0, gt=0, le=np.pi)
     max_delta: float = Field(default=0.5, gt=0, le=np.pi)
-    clock_hz: float = Field(default=3.0, ge=0, le=15)
+    clock_hz: float = Field(default=2.5, ge=0, le=15)
 
 
 class AntAdapter:
@@ -128,7 +128,7 @@ class AntAdapter:
     def _observation(self) -> Floats:
         history = self._history
         if self._settings.symmetry:
-            # The second half of each cycle mirrors the first, so one half-stride is learnt for both.
+            # The second half of each cycle mirrors the first, so one half-stride serves both.
             self._mirrored = (self._phase[:, None] + 1e-6) % (2 * np.pi) >= np.pi
             history = np.where(self._mirrored[:, :, None], self._mirror(history), history)
         return history.reshape(len(history), -1).copy()

@@ -1,4 +1,4 @@
-"""The ant's four tasks. Like the reference robot's, rewards count distance in arena lengths."""
+"""The ant's four tasks. The first two are the reference robot's, and count in arena lengths."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -25,6 +25,9 @@ TETHER_LIMIT = 2 * np.pi
 # A goal counts once the robot has stayed this long within this distance (m) or angle (rad).
 HOLD_TIME = 0.3
 NEAR_GOAL, FACING_GOAL = 0.02, 0.1
+# Progress to a goal earns 1 for this many metres or radians. Were it paid in arena lengths, the
+# luck of an ending would drown it.
+PAID_DISTANCE, PAID_ANGLE = 0.03, 0.3
 
 
 class AntTask(ABC):
@@ -176,7 +179,7 @@ class Goto(AntTask):
 
     def _terms(self, before: Floats, after: Floats, speed: Floats) -> Mapping[str, Floats]:
         nearer = _distance(self._goal, before) - _distance(self._goal, after)
-        return {"progress": nearer / self._length}
+        return {"progress": nearer / PAID_DISTANCE}
 
 
 class Turn(AntTask):
@@ -208,8 +211,8 @@ class Turn(AntTask):
         goal = self._goal
         nearer = np.abs(goal[:, 2] - before[:, 2]) - np.abs(goal[:, 2] - after[:, 2])
         return {
-            "turning": nearer / np.pi,
-            "staying": (_distance(goal, before) - _distance(goal, after)) / self._length,
+            "turning": nearer / PAID_ANGLE,
+            "staying": (_distance(goal, before) - _distance(goal, after)) / PAID_DISTANCE,
         }
 
 

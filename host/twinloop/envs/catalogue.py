@@ -30,10 +30,10 @@ _ANT = "twinloop.tasks.ant.tasks"
 TASKS = {
     entry.name: entry
     for entry in (
-        Entry("ant/cross", "Cross the arena without leaving the lane.", f"{_ANT}:Cross", 500),
+        Entry("ant/cross", "Cross the arena without leaving the lane.", f"{_ANT}:Cross", 350),
         Entry("ant/sprint", "Go as fast as possible along the heading.", f"{_ANT}:Sprint", 500),
-        Entry("ant/goto", "Walk to a point and stop there.", f"{_ANT}:Goto", 1500, True),
-        Entry("ant/turn", "Turn on the spot to a heading.", f"{_ANT}:Turn", 1000, True),
+        Entry("ant/goto", "Walk to a point and stop there.", f"{_ANT}:Goto", 350, True),
+        Entry("ant/turn", "Turn on the spot to a heading.", f"{_ANT}:Turn", 350, True),
     )
 }
 

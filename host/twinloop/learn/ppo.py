@@ -21,14 +21,14 @@ from twinloop.learn.workers import Workers
 STEPS_IN_A_ROLLOUT = 2048
 BATCH = 512
 EPOCHS = 5
-LEARNING_RATE, FINAL_LEARNING_RATE = 2e-3, 1e-4
+LEARNING_RATE, FINAL_LEARNING_RATE = 3e-3, 1e-4
 # Seconds that the discount looks ahead, whatever the action rate.
 HORIZON = 1.0
 GAE = 0.9
-LOG_STD = -1.0
+LOG_STD = -0.8
 LAYERS = [64, 64]
 # A trained policy explores less, and learns slowly until its new critic is of use.
-FINE_TUNING_LOG_STD, FINE_TUNING_RATE_SCALE = -1.5, 0.15
+FINE_TUNING_LOG_STD, FINE_TUNING_RATE_SCALE = -1.5, 0.1
 # A value that hardly varies in the twin must not be magnified, as it may vary on a device.
 SMALLEST_SCALE = 0.1
 SECONDS_BETWEEN_CHECKPOINTS = 10.0

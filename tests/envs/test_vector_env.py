@@ -43,7 +43,7 @@ def test_robots_finish_and_restart_each_in_its_own_time(engine):
     envs = gymnasium.make_vec(ID, num_envs=20, policy="gait", engine=engine)
     observation, _ = envs.reset(seed=0)
     finishing = []
-    for _ in range(150):
+    for _ in range(300):
         observation, _, terminated, _, info = envs.step(envs.unwrapped.policy.act(observation))
         assert np.array_equal(terminated, info["is_success"])
         finishing.append(terminated)

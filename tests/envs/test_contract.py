@@ -115,7 +115,8 @@ def test_raising_the_front_feet_pitches_the_nose_down(make):
 def test_a_lifted_foot_opens_its_own_switch(make):
     env = make(**SENSORS)
     env.reset(seed=0)
-    assert hold(env, [0] * 4 + [1.4, 0.6, 1.4, 1.4])[FEET][0].tolist()[:3] == [1, 0, 1]
+    # Its neighbours step toward it, so that the other three feet surround the weight.
+    assert hold(env, [0.6, 0, 0.6, 0, 1.4, 0.6, 1.4, 1.4])[FEET][0].tolist() == [1, 0, 1, 1]
 
 
 def test_camera_and_gyro_agree_on_a_left_turn(make):

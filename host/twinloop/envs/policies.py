@@ -16,6 +16,7 @@ from twinloop.core.seams import Controller, Policy
 from twinloop.envs.assembly import Setup
 from twinloop.envs.catalogue import find_task
 from twinloop.envs.loop import Loop
+from twinloop.tasks.ant import adapter
 
 SHIPPED = "shipped"
 GAITS = {
@@ -81,7 +82,9 @@ def load_network(
     if not path.suffix and not path.exists():
         raise InputError(f"There is no policy or file '{policy}'. {choices(str(policy), POLICIES)}")
     saved = read_policy(path)
-    setup = Setup(task, on, settings, rig, saved.header.interface.adapter.parameters)
+    made_for = saved.header.interface.adapter
+    ours = (made_for.name, made_for.version) == (adapter.NAME, adapter.VERSION)
+    setup = Setup(task, on, settings, rig, made_for.parameters if ours else None)
     saved.header.interface.require(setup.interface, f"The policy {path}")
     return setup, saved
 

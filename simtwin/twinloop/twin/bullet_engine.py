@@ -1,7 +1,7 @@
 """PyBullet, with the batch spread over a few small worlds."""
 
+import ctypes
 import os
-import sys
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from twinloop.core.arrays import Floats, Indices
+from twinloop.core.errors import TwinloopError
 from twinloop.core.rotations import to_matrix
 from twinloop.robots.description import Robot
 from twinloop.robots.kinematics import body_inertia, links
@@ -20,20 +21,23 @@ from twinloop.twin.variation import Variation
 
 
 @contextmanager
-def _silenced_stderr() -> Iterator[None]:
-    """PyBullet prints its build date from C, below `sys.stderr`."""
-    sys.stderr.flush()
-    saved = os.dup(2)
+def _silenced(descriptor: int) -> Iterator[None]:
+    """PyBullet prints from C, below `sys.stdout`: its build date, and all about its window."""
+    saved = os.dup(descriptor)
     with Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
+        os.dup2(nowhere.fileno(), descriptor)
     try:
         yield
     finally:
-        os.dup2(saved, 2)
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)
+        os.dup2(saved, descriptor)
         os.close(saved)
 
 
-with _silenced_stderr():
+STDOUT, STDERR = 1, 2
+
+with _silenced(STDERR):
     import pybullet
 
 # Parts of Bullet's step are quadratic in the number of bodies, and each world has a fixed cost.
@@ -104,6 +108,12 @@ class BulletEngine:
             self._torques[row] = [torque] * len(self._joints)
 
     def drive(self, joint_speeds: Floats) -> BodyState:
+        try:
+            return self._drive(joint_speeds)
+        except pybullet.error as error:
+            raise TwinloopError("The simulation, or its window, has been closed.") from error
+
+    def _drive(self, joint_speeds: Floats) -> BodyState:
         joints, mode = self._joints, pybullet.VELOCITY_CONTROL
         control = pybullet.setJointMotorControlArray
         for (body, world), speeds, torques in zip(
@@ -133,16 +143,21 @@ class BulletEngine:
 
 
 def _connect(window: bool) -> int:
-    world: int = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
-    if window:
+    if not window:
+        return int(pybullet.connect(pybullet.DIRECT))
+    with _silenced(STDOUT):
+        world: int = pybullet.connect(pybullet.GUI)
         pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_GUI, 0, physicsClientId=world)
         pybullet.resetDebugVisualizerCamera(0.6, 0, -45, (0.28, 0.24, 0), world)
+        # Waits for the window's first frame, which prints too.
+        pybullet.getCameraImage(1, 1, physicsClientId=world)
     return world
 
 
 def _disconnect(worlds: list[int]) -> None:
     for world in filter(pybullet.isConnected, worlds):
-        pybullet.disconnect(world)
+        with _silenced(STDOUT):
+            pybullet.disconnect(world)
 
 
 def _lay_floor(world: int, stepping: Stepping) -> None:

@@ -1,10 +1,13 @@
 """MuJoCo, with one simulation for each robot."""
 
+import threading
+
 import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
 from twinloop.core.arrays import Floats, Indices
+from twinloop.core.errors import TwinloopError
 from twinloop.robots.description import Robot
 from twinloop.twin.engine import BodyState, Stepping
 from twinloop.twin.model_files import mjcf
@@ -25,14 +28,7 @@ class MujocoEngine:
         self._positions, self._controls = self._batch.bind("qpos"), self._batch.bind("ctrl")
         self._joints = np.array([self.model.joint(name).qposadr[0] for name in robot.joint_names])
         self._body = self.model.body("body").id
-        self._viewer = None
-        if window:
-            from mujoco.viewer import launch_passive
-
-            self._shown = mujoco.MjData(self.model)
-            self._viewer = launch_passive(
-                self.model, self._shown, show_left_ui=False, show_right_ui=False
-            )
+        self._window = _Window(self.model) if window else None
 
     def forget(self) -> None:
         self._batch.reset(stage=mujoco.mjtStage.mjSTAGE_NONE.value)
@@ -61,13 +57,33 @@ class MujocoEngine:
         self._controls[:] = joint_speeds
         self._batch.step(nstep=self._substeps)
         table = self._positions.copy()
-        if self._viewer is not None:
-            self._shown.qpos[:] = table[0]
-            mujoco.mj_forward(self.model, self._shown)
-            self._viewer.sync()
+        if self._window is not None:
+            self._window.show(table[0])
         return BodyState(table[:, :3], table[:, 3:7], table[:, self._joints])
 
     def close(self) -> None:
-        if self._viewer is not None:
-            self._viewer.close()
-            self._viewer = None
+        if self._window is not None:
+            self._window.close()
+
+
+class _Window:
+    def __init__(self, model: mujoco.MjModel) -> None:
+        from mujoco.viewer import launch_passive
+
+        self._model, self._data = model, mujoco.MjData(model)
+        others = set(threading.enumerate())
+        self._viewer = launch_passive(model, self._data, show_left_ui=False, show_right_ui=False)
+        self._threads = set(threading.enumerate()) - others
+
+    def show(self, positions: Floats) -> None:
+        if not self._viewer.is_running():
+            raise TwinloopError("The simulation's window has been closed.")
+        self._data.qpos[:] = positions
+        mujoco.mj_forward(self._model, self._data)
+        self._viewer.sync()
+
+    def close(self) -> None:
+        self._viewer.close()
+        # The process crashes or hangs if it exits while the viewer's thread is still drawing.
+        for thread in self._threads:
+            thread.join()

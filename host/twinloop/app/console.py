@@ -34,6 +34,7 @@ def progress() -> Progress:
         TimeRemainingColumn(),
         console=notes,
         transient=True,
+        disable=not notes.is_terminal,
     )
 
 

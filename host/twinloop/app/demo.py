@@ -107,7 +107,7 @@ def _film(chosen: Plan, seed: int, caption: str) -> Clip:
     clip = Clip(caption)
 
     def shoot(loop: Loop) -> None:
-        clip.add(loop.reading.time, loop.backend.render(0, loop.goal))
+        clip.add(loop.reading.time, loop.render())
 
     list(run(chosen, 1, seed, watch=shoot))
     return clip

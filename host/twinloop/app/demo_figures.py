@@ -55,7 +55,10 @@ def write_animation(path: Path, clips: Sequence[Clip]) -> None:
             ImageDraw.Draw(frame).text((left + 8, top + 4), clip.caption, "black", font)
         frames.append(frame)
     # One palette for all, so that what stands still costs nothing.
-    palette = frames[0].quantize(64, Picture.Quantize.MAXCOVERAGE)
+    palette = frames[0].crop((0, 0, width, height)).quantize(32, Picture.Quantize.MAXCOVERAGE)
+    # The camera's frames are grey, and would be tinted by the twin's colours.
+    greys = np.repeat(np.arange(0, 256, 12), 3).tolist()
+    palette.putpalette((palette.getpalette() or [])[: 3 * 32] + greys)
     first, *rest = (frame.quantize(palette=palette, dither=Picture.Dither.NONE) for frame in frames)
     durations = [1000 * FRAME_TIME] * len(rest) + [1000 * PAUSE_AT_END]
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0)
@@ -80,9 +83,9 @@ def draw_summary(
 
 def _draw_paths(axes: Axes, pair: Sequence[Track], arena: Arena) -> None:
     for (_, policy, speed, paths), colour in zip(pair, COLOURS, strict=True):
-        lines = [
-            axes.plot(*np.array(path).T[:2], color=colour, lw=1)[0] for path in paths[:PATHS_SHOWN]
-        ]
+        # Spread over the log, where the shortest episodes come first.
+        shown = paths[:: max(1, len(paths) // PATHS_SHOWN)]
+        lines = [axes.plot(*np.array(path).T[:2], color=colour, lw=1)[0] for path in shown]
         lines[0].set_label(f"{policy}, {speed or 0:.2f} m/s")
     for side in (-1, 1):
         axes.axhline(arena.width / 2 + side * HALF_LANE * arena.length, color="tab:red", ls=":")

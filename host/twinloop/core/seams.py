@@ -29,7 +29,7 @@ class Backend(Protocol):
     def seed(self, seed: int) -> None:
         """Forget the past, so that the same seed gives the same run. A device cannot."""
 
-    def render(self, row: int, goal: Floats) -> Image:
+    def render(self, row: int, goal: Floats | None) -> Image:
         """An RGB picture of one robot: a drawing in the twin, the camera's frame on a device."""
 
     def park(self) -> None:
@@ -101,6 +101,8 @@ class Score:
 class Task(Protocol):
     sensors: frozenset[Channel]
     max_seconds: float
+    # Whether the goal is a place to draw, and not just a way to go.
+    shows_goal: bool
 
     def sample_start(self, count: int, rng: np.random.Generator) -> Floats: ...
 

@@ -112,7 +112,7 @@ class RobotEnv(_Shared, gymnasium.Env[Floats, Floats]):
 
     def render(self) -> Any:
         if self.render_mode == "rgb_array":
-            return self.loop.backend.render(0, self.loop.goal)
+            return self.loop.render()
         return None
 
     def close(self) -> None:
@@ -181,7 +181,7 @@ class RobotVectorEnv(_Shared, VectorEnv[Floats, Floats, Any]):
     def render(self) -> tuple[Image, ...] | None:
         if self.render_mode != "rgb_array":
             return None
-        return tuple(self.loop.backend.render(row, self.loop.goal) for row in range(self.num_envs))
+        return tuple(self.loop.render(row) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
         self.loop.close()

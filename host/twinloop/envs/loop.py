@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from twinloop.core.arrays import Flags, Floats, Indices
+from twinloop.core.arrays import Flags, Floats, Image, Indices
 from twinloop.core.channels import POSE, Reading, Signals, require_channels
 from twinloop.core.errors import InputError
 from twinloop.core.seams import Adapter, Backend, Reset, Score, Task
@@ -90,6 +90,9 @@ class Loop:
             reward[row], terminated[row], truncated[row], success[row] = 0, False, True, False
         observation = _bounded(self.adapter.observe(self.reading, self.goal))
         return Step(observation, reward, terminated, truncated, success, score, faults)
+
+    def render(self, row: int = 0) -> Image:
+        return self.backend.render(row, self.goal[row] if self.task.shows_goal else None)
 
     def unwind(self) -> None:
         """End a run with under half a turn in the tether, which is all that the next can see."""

@@ -129,7 +129,7 @@ class DeviceBackend:
     def seed(self, seed: int) -> None:
         """Reality takes no seed."""
 
-    def render(self, row: int, goal: Floats) -> Image:
+    def render(self, row: int, goal: Floats | None) -> Image:
         assert self.feed.frame is not None
         image = self.feed.frame.image
         return np.asarray(

@@ -92,7 +92,7 @@ class EmulatedBackend:
     def truth(self) -> Signals:
         return self.device.truth()
 
-    def render(self, row: int, goal: Floats) -> Image:
+    def render(self, row: int, goal: Floats | None) -> Image:
         return self.device.render(row, goal)
 
     def park(self) -> None:

@@ -132,8 +132,8 @@ class TwinBackend:
     def truth(self) -> Signals:
         return self.bodies.truth(feet=FEET in self.sensors)
 
-    def render(self, row: int, goal: Floats) -> Image:
-        return self._view.draw(self.bodies, row, goal[row])
+    def render(self, row: int, goal: Floats | None) -> Image:
+        return self._view.draw(self.bodies, row, goal)
 
     @cached_property
     def _view(self) -> "View":

@@ -36,7 +36,7 @@ class View:
         for y in np.arange(GRID, width, GRID):
             self._rod(self._empty, np.array([[0, y, 0], [length, y, 0]]), 0, LINES)
 
-    def draw(self, bodies: Bodies, row: int, goal: Floats) -> Image:
+    def draw(self, bodies: Bodies, row: int, goal: Floats | None) -> Image:
         """RGB. `goal` is (x, y, yaw)."""
         image, body, state = self._empty.copy(), self._robot.body, bodies.state
         limbs = bodies.kinematics.world_segments(
@@ -46,7 +46,7 @@ class View:
         def placed(points: Floats) -> Floats:
             return points @ bodies.rotation[row].T + state.position[row]
 
-        if (goal[:2] <= self._size).all():
+        if goal is not None:
             spot = np.array([*goal[:2], 0])
             self._fill(image, spot + _ring(0.02, 0), GOAL)
             self._rod(

@@ -32,6 +32,7 @@ PAID_DISTANCE, PAID_ANGLE = 0.03, 0.3
 
 class AntTask(ABC):
     sensors = frozenset({POSE})
+    shows_goal = True
     default_seconds: ClassVar[float]
 
     def __init__(self, arena: Arena, size: int, max_seconds: float | None = None) -> None:
@@ -112,6 +113,7 @@ class AntTask(ABC):
 class Cross(AntTask):
     """Walk the length of the arena without leaving the lane."""
 
+    shows_goal = False
     # The reference allows 200 frames.
     default_seconds = 200 / 30
 

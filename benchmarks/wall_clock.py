@@ -132,9 +132,11 @@ def main() -> None:
             faults.append(episode.fault)
             if len(probe.host_times) * FRAME_TIME >= options.seconds:
                 break
+        favoured = os.sched_getscheduler(0) & ~os.SCHED_RESET_ON_FORK == os.SCHED_RR
         times, misses = np.array(probe.host_times), backends[0].deadline_misses
 
     print(f"emulated, unit 0, {options.policy}, on {os.cpu_count()} cores: {len(faults)} episodes")
+    print(f"Real-time priority: {'granted' if favoured else 'not allowed'}")
     print(f"Faults: {[fault for fault in faults if fault] or 'none'}")
     share = misses / len(times)
     figure = f"{misses} of {len(times)}, {share:.3%}"

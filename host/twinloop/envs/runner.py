@@ -13,6 +13,7 @@ from twinloop.envs.loop import Loop
 from twinloop.envs.policies import Plan
 from twinloop.envs.recorder import Recorder, describe_run
 from twinloop.envs.results import Episode, Tally
+from twinloop.hardware.priority import real_time_priority
 
 LARGEST_BATCH = 64
 MAX_EPISODES = 1_000_000
@@ -43,6 +44,8 @@ def run(
             if out
             else None
         )
+        if setup.on == "device":
+            stack.enter_context(real_time_priority())
         loop.seed(seed)
         yield from play(loop, plan.policy_for(loop), episodes, log, watch)
         loop.unwind()

@@ -73,7 +73,7 @@ def servos(
         task = bar.add_task("Tilting under the camera", start=False)
 
         def show_progress(done: int, total: int) -> None:
-            if not bar.live.is_started:
+            if not bar.tasks[0].started:
                 stack.enter_context(bar)
                 bar.start_task(task)
             bar.update(task, completed=done, total=total)

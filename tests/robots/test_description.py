@@ -34,6 +34,15 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     assert load_robot(str(path)) == ANT
 
 
+def test_keys_and_choices_read_the_same_in_any_case_but_only_once(tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_text(TEXT.replace("[body]", "[Body]").replace('kind = "hip"', 'KIND = "Hip"'))
+    assert load_robot(str(path)) == ANT
+    path.write_text(TEXT.replace("[marker]", "[marker]\nSize = 0.05"))
+    with pytest.raises(InputError, match="'size' is given twice"):
+        load_robot(str(path))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -29,7 +29,7 @@ def parse_settings(pairs: list[str] | None) -> dict[str, object]:
         key, equals, value = pair.partition("=")
         if not equals:
             raise InputError(f"--set takes KEY=VALUE, such as history=3, not '{pair}'.")
-        settings[key.strip().replace("-", "_")] = value.strip()
+        settings[key.strip().lower().replace("-", "_")] = value.strip()
     return settings
 
 

@@ -1,9 +1,9 @@
 """Strict models for what users type, with errors that name the key and the fix."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, TypeVar, get_args
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from twinloop.core.errors import InputError
@@ -14,6 +14,33 @@ MAX_PROBLEMS_SHOWN = 5
 
 class Schema(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_letter_case(cls, data: Any) -> Any:
+        """Keys and fixed choices only: names and paths stay as they were typed."""
+        if not isinstance(data, dict):
+            return data
+        spelt: dict[Any, Any] = {}
+        for typed, value in data.items():
+            key = _spelling(typed, cls.model_fields)
+            if key in spelt:
+                raise ValueError(f"the key '{key}' is given twice")
+            field = cls.model_fields.get(key)
+            spelt[key] = _spelling(value, _fixed_choices(field.annotation)) if field else value
+        return spelt
+
+
+def _spelling(typed: Any, names: Iterable[str]) -> Any:
+    if not isinstance(typed, str):
+        return typed
+    return next((name for name in names if name.lower() == typed.lower()), typed)
+
+
+def _fixed_choices(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return [choice for choice in get_args(annotation) if isinstance(choice, str)]
+    return [choice for inner in get_args(annotation) for choice in _fixed_choices(inner)]
 
 
 S = TypeVar("S", bound=Schema)

@@ -31,7 +31,7 @@ from twinloop.twin.variation import Ranges, Variation
 if TYPE_CHECKING:
     from twinloop.twin.view import View
 
-# The spread in x, y and yaw that walking home leaves on the emulator.
+# The spread in x, y and yaw that walking home leaves on the emulator, rounded up.
 HOMING_SPREAD = np.array([0.005, 0.005, 0.04])
 # Past about 60 degrees of tilt the camera cannot read the marker.
 MIN_VISIBLE_UPRIGHTNESS = 0.5

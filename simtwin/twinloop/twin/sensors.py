@@ -7,7 +7,7 @@ from twinloop.core.rotations import from_rotation_vector, from_yaw, multiply, tu
 from twinloop.twin.delay_line import DelayLine
 from twinloop.twin.variation import Variation
 
-# Measured on the emulator, after fusion, while walking.
+# Estimates for the fused output of a walking robot, in rad and rad/s.
 TILT_NOISE = 0.01
 GYRO_NOISE = 0.03
 

@@ -12,9 +12,10 @@ from twinloop.core.clock import Clock, WallClock
 from twinloop.core.rig import CameraSection, Rig, SupplySection
 from twinloop.hardware.board_link import BoardLink
 from twinloop.hardware.calibrations import Calibrations, read_calibrations
-from twinloop.hardware.device import DeviceBackend, can_have_foot_switches
+from twinloop.hardware.device import DeviceBackend
 from twinloop.hardware.ports import SerialPort, open_serial
 from twinloop.hardware.pose_feed import PoseFeed
+from twinloop.hardware.rig_check import can_have_foot_switches
 from twinloop.hardware.servo_calibration import PulseMap
 from twinloop.hardware.supply_guard import SupplyGuard
 from twinloop.hardware.webcam import Webcam

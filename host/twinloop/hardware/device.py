@@ -29,7 +29,6 @@ from twinloop.hardware.servo_calibration import ImuCalibration, PulseMap
 from twinloop.hardware.supply_guard import SupplyGuard
 from twinloop.hardware.ticker import Ticker
 from twinloop.hardware.wire import FOOT_SWITCHES
-from twinloop.robots.description import Robot
 
 # Seconds of IMU samples, taken while the servos are still off, that give its bias and mounting.
 IMU_REST_TIME = 0.3
@@ -39,10 +38,6 @@ REST_TIME = 0.25
 FIRST_POSE_TIMEOUT = 5.0
 
 log = logging.getLogger(__name__)
-
-
-def can_have_foot_switches(robot: Robot) -> bool:
-    return len(robot.legs) == FOOT_SWITCHES
 
 
 def device_sensors(foot_switches: bool, imu: bool, supply: bool) -> frozenset[Channel]:

@@ -4,7 +4,12 @@ from pathlib import Path
 
 from twinloop.core.errors import InputError
 from twinloop.core.rig import Rig, read_rig
-from twinloop.robots.description import load_robot
+from twinloop.hardware.wire import FOOT_SWITCHES
+from twinloop.robots.description import Robot, load_robot
+
+
+def can_have_foot_switches(robot: Robot) -> bool:
+    return len(robot.legs) == FOOT_SWITCHES
 
 
 def read_checked_rig(path: Path) -> Rig:

@@ -13,7 +13,8 @@ from twinloop.emulator.unit import Unit
 from twinloop.emulator.world import World
 from twinloop.hardware.calibrations import Calibrations
 from twinloop.hardware.connect import Parts, connect
-from twinloop.hardware.device import DeviceBackend, can_have_foot_switches, device_sensors
+from twinloop.hardware.device import DeviceBackend, device_sensors
+from twinloop.hardware.rig_check import can_have_foot_switches
 from twinloop.hardware.supply_models import MODELS
 from twinloop.robots.description import Robot
 

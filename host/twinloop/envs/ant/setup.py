@@ -18,7 +18,7 @@ from twinloop.core.seams import Backend, Controller, Reset, Task
 from twinloop.envs.ant.settings import STOCK_TWIN, AntSettings
 from twinloop.envs.assembly import Setup
 from twinloop.envs.entry import resolve
-from twinloop.hardware.rig_check import read_checked_rig
+from twinloop.hardware.rig_check import can_have_foot_switches, read_checked_rig
 from twinloop.hardware.wire import FOOT_SWITCHES
 from twinloop.robots.description import load_robot
 from twinloop.tasks.ant.adapter import NAME, VERSION, AntAdapter
@@ -125,7 +125,7 @@ class AntSetup(Setup):
             raise InputError(
                 f"symmetry=true needs legs in mirror-image pairs, which the {robot.name} lacks."
             )
-        if adapter.feet and len(robot.legs) != FOOT_SWITCHES:
+        if adapter.feet and not can_have_foot_switches(robot):
             raise InputError(
                 f"The board reads {FOOT_SWITCHES} foot switches, and the {robot.name} has "
                 f"{len(robot.legs)} legs. Leave out feet=true."

@@ -3,6 +3,8 @@ import pytest
 
 from twinloop.core.arena import Arena
 from twinloop.core.channels import ORIENTATION, POSE
+from twinloop.envs.policies import plan
+from twinloop.envs.runner import run
 from twinloop.tasks.ant.tasks import Cross, Goto, Sprint, Turn
 
 # One metre long, so that positions are the reference robot's own numbers.
@@ -70,3 +72,11 @@ def test_every_task_stops_a_twisted_or_fallen_robot(kind):
     assert score(begun(kind, (0.5, 0.4, 0)), (0.5, 0.4, 6.4))[1] == "tether"
     on_its_side = {POSE: np.array([[0.5, 0.4, 0]]), ORIENTATION: np.array([[0.707, 0.707, 0, 0]])}
     assert begun(kind, (0.5, 0.4, 0)).score(on_its_side, 0.1).endings["fell"][0]
+
+
+@pytest.mark.parametrize("task", ["ant/cross", "ant/goto"])
+def test_a_sound_gait_is_not_timed_out_in_a_large_arena(task):
+    settings = {"arena_length": 3, "arena_width": 2, "engine": "mujoco"}
+    episodes = list(run(plan(task, "gait", settings=settings), 8))
+    assert all(episode.success for episode in episodes)
+    assert max(episode.seconds for episode in episodes) > 7

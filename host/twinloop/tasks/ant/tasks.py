@@ -33,10 +33,14 @@ PAID_DISTANCE, PAID_ANGLE = 0.03, 0.3
 class AntTask(ABC):
     sensors = frozenset({POSE})
     shows_goal = True
+    # In the default arena. A task that roams the floor gets more time in a larger one.
     default_seconds: ClassVar[float]
+    roams: ClassVar[bool] = True
 
     def __init__(self, arena: Arena, size: int, max_seconds: float | None = None) -> None:
-        self.max_seconds = max_seconds or self.default_seconds
+        usual = Arena()
+        larger = max(1, arena.length / usual.length, arena.width / usual.width)
+        self.max_seconds = max_seconds or self.default_seconds * (larger if self.roams else 1)
         self._length, self._centre_line = arena.length, arena.width / 2
         self._middle = np.array([arena.length, arena.width]) / 2
         self._before: Floats = np.zeros((size, 3))
@@ -191,6 +195,7 @@ class Turn(AntTask):
     """Turn on the spot to a heading, and stop there."""
 
     default_seconds = 6.0
+    roams = False
     # Radians. Goals stay short of a half turn, so that the tether's twist is plain to see.
     SMALLEST_TURN, WIDEST_GOAL = 0.5, 2.8
     # Metres from where it began.

@@ -56,7 +56,7 @@ def test_a_row_for_each_episode_has_terms_that_add_up_to_its_return(ran, tmp_pat
 
 
 def test_a_late_channel_gets_a_column_and_text_is_no_formula(tmp_path):
-    with EpisodeLog(tmp_path, {"interface": {"joints": []}}) as log:
+    with EpisodeLog(tmp_path, {"interface": {"joints": []}, "state_names": []}) as log:
         log.write(START, 0, {"episode": 0, "time": 0, "reading": {}})
         log.write(STEP, 1, {"episode": 0, "time": 1, "reading": {"belt": [-0.5]}})
         log.write(END, 1, {"success": False, "ending": '=1+1,"\n'})
@@ -134,3 +134,12 @@ def test_a_model_that_differs_from_the_policy_is_not_written(tmp_path, monkeypat
     with pytest.raises(TwinloopError, match="differ from the policy's"):
         export("ant/goto", "--out", tmp_path / "policy.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_systems_states_and_controls_go_by_their_own_names(tmp_path):
+    list(run(plan("drone2d/goto"), 1, out=tmp_path))
+    export(tmp_path, "--out", tmp_path / "steps.csv")
+    system = plan("drone2d/goto").setup.system
+    named = {f"state.{name}" for name in system.states}
+    named |= {f"applied.control.{name}" for name in system.controls}
+    assert named <= set(table(tmp_path / "steps.csv")[0])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import NamedTuple
 
 UNITS = {"speed": "m/s"}
 CONFIDENCE = 0.95
@@ -20,10 +21,19 @@ def in_words(name: str) -> str:
     return _MEANINGS.get(name) or name.replace("_", " ").capitalize()
 
 
-def part_names(channel: str, count: int, joints: Sequence[str]) -> Sequence[str]:
+class Names(NamedTuple):
+    """What a log calls its robot's values."""
+
+    joints: tuple[str, ...]
+    states: tuple[str, ...]
+
+
+def part_names(channel: str, count: int, names: Names) -> Sequence[str]:
     """A name for each of a channel's values."""
-    if channel.startswith("joint") and count == len(joints):
-        return joints
+    if channel.startswith(("joint", "control")) and count == len(names.joints):
+        return names.joints
+    if channel == "state" and count == len(names.states):
+        return names.states
     return _PARTS.get((channel, count)) or [str(index) for index in range(count)]
 
 

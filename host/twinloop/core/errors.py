@@ -17,6 +17,11 @@ class MissingTool(TwinloopError):
     """A system package or an optional library is not installed."""
 
 
+def missing_extra(purpose: str, extra: str) -> MissingTool:
+    """pip adds an extra to the twinloop that is installed, whether from a clone or a wheel."""
+    return MissingTool(f"{purpose} needs optional libraries. Run: pip install 'twinloop[{extra}]'")
+
+
 class DeviceError(TwinloopError):
     """A port, board or camera does not behave as it must."""
 

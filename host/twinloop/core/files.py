@@ -3,6 +3,8 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -62,18 +64,32 @@ def beside(folder: Path, name: str | Path) -> Path:
     return folder / os.path.expanduser(name)  # noqa: PTH111
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Leave either the old file or the whole new one, whenever the process dies."""
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields the path to write to. However the process dies, `path` is the old file or the new."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        # A name that cannot be used is refused before the work starts.
+        partial.touch()
         try:
-            with partial.open("wb") as file:
-                file.write(data)
-                file.flush()
+            yield partial
+            with partial.open("r+b") as file:
                 os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def new_file(path: Path) -> AbstractContextManager[Path]:
+    """The same, but never over another file."""
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists already. Choose another name, or delete it.")
+    return replacing(path)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(data)

@@ -38,6 +38,8 @@ class Setup(ABC):
     robot_name: str
     joint_names: tuple[str, ...]
     frame_rate: float
+    # Of a system with known dynamics.
+    state_names: tuple[str, ...] = ()
 
     def __init__(
         self,

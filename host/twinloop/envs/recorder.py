@@ -28,6 +28,7 @@ def describe_run(setup: Setup, policy: str, seed: int) -> Record:
         "seed": seed,
         "settings": setup.settings.in_force(setup.on),
         "interface": setup.interface.model_dump(),
+        "state_names": setup.state_names,
     }
 
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from twinloop.app.new_file import new_file
 from twinloop.core.arrays import Floats
-from twinloop.core.errors import InputError, MissingTool, TwinloopError
+from twinloop.core.errors import InputError, TwinloopError, missing_extra
+from twinloop.core.files import new_file
 from twinloop.core.policy_file import PolicyFile
 from twinloop.envs.loop import OBSERVATION_LIMIT
 
@@ -15,9 +15,7 @@ try:
     import onnxruntime
     from onnx import helper
 except ModuleNotFoundError as missing:
-    raise MissingTool(
-        f"Exporting to ONNX needs {missing.name}. In a clone, run: pip install '.[onnx]'"
-    ) from missing
+    raise missing_extra("Exporting to ONNX", "onnx") from missing
 
 # Old enough for the runtimes of small boards.
 OPSET, IR_VERSION = 13, 7

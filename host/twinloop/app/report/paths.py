@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from twinloop.app.figures import in_words, part_names
+from twinloop.app.figures import Names, in_words, part_names
 from twinloop.app.report.drawing import (
     BAD,
     CARD,
@@ -82,7 +82,8 @@ def _reaches(run: Run, traces: Sequence[Trace], title: str, plane: tuple[int, in
 
 
 def _against_time(run: Run, about: About, traces: Sequence[Trace], channel: str) -> Iterator[Chart]:
-    parts = part_names(channel, traces[0].reading[channel].shape[1], about.interface.joints)
+    names = Names(about.interface.joints, about.state_names)
+    parts = part_names(channel, traces[0].reading[channel].shape[1], names)
     for index, part in enumerate(parts[:MOST_PARTS]):
         with canvas(MAP_HEIGHT) as (axes, svg):
             _draw_series(axes, run, traces, [each.reading[channel][:, index] for each in traces])

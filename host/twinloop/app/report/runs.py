@@ -37,6 +37,7 @@ class About(BaseModel):
     seed: int
     settings: dict[str, Any]
     interface: Interface
+    state_names: tuple[str, ...]
 
     @property
     def step_rate(self) -> float:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from twinloop.app.new_file import new_file
 from twinloop.app.video.display import SIZE, Display, Status
 from twinloop.app.video.encoder import Encoder, options_for
 from twinloop.core.arrays import Floats, Image
+from twinloop.core.files import new_file
 from twinloop.core.sideline import Sideline
 from twinloop.envs.loop import Loop, Step
 from twinloop.envs.policies import Plan

@@ -8,12 +8,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from twinloop.core.clock import WallClock
 from twinloop.core.errors import DeviceError, InputError
 from twinloop.core.rig import SupplySection
+from twinloop.emulator.modbus_server import LockstepWorker
 from twinloop.emulator.supply import EmulatedSupply
 from twinloop.hardware.modbus import ModbusLink
 from twinloop.hardware.supply import Supply
@@ -141,3 +143,14 @@ def test_the_control_thread_neither_speaks_modbus_nor_waits_for_it(serve, monkey
             time.sleep(0.01)
         assert guard.state.amps == 0.5
     assert threading.current_thread() not in threads and not emulated.output_on
+
+
+@pytest.mark.parametrize("ticks_before", [1, 2, 3])
+def test_a_supply_that_nobody_asked_has_not_gone_silent(serve, ticks_before):
+    """As when a learner updates between episodes, or the board takes seconds to reconnect."""
+    clock = SimpleNamespace(time=0.0, now=lambda: clock.time)
+    with closing(SupplyGuard(serve()[1], RATED, clock, LockstepWorker(1))) as guard:
+        guard.switch_on()
+        for gap in [0.03] * ticks_before + [10, 0.03, 0.03]:
+            clock.time += gap
+            assert (guard.update(), guard.emergency) == ("", "")

@@ -1,6 +1,7 @@
 """Watches the bench supply for the control loop. Modbus calls run on the worker's thread alone."""
 
 import logging
+import math
 import statistics
 from collections import deque
 from concurrent.futures import Executor, Future
@@ -33,6 +34,8 @@ class SupplyGuard:
         self._clock, self._worker = clock, worker
         self._asking: Future[SupplyState] | None = None
         self._ask_at = self._on_since = 0.0
+        # Silence counts from a question: the control loop may have paused since the last answer.
+        self._unanswered_since = math.inf
         self._recent: deque[tuple[float, float]] = deque()
         self.is_on = False
         self.emergency = ""
@@ -55,6 +58,7 @@ class SupplyGuard:
         self._worker.submit(self._supply.switch_on, self._rated_voltage).result()
         self.state, self._asking = self._worker.submit(self._supply.read).result(), None
         self.sampled_at = self._on_since = self._clock.now()
+        self._unanswered_since = math.inf
         self._recent.clear()
 
     def update(self) -> str:
@@ -64,12 +68,14 @@ class SupplyGuard:
             asked, self._asking = self._asking, None
             try:
                 self.state, self.sampled_at = asked.result(), now
+                self._unanswered_since = math.inf
                 self.emergency = self.emergency or self._judge(now)
             except DeviceError:
                 self._ask_at = now + RETRY_INTERVAL
         if self._asking is None and now >= self._ask_at:
             self._asking, self._ask_at = self._worker.submit(self._supply.read), now + POLL_INTERVAL
-        silence = now - self.sampled_at
+            self._unanswered_since = min(self._unanswered_since, now)
+        silence = now - self._unanswered_since
         fault = "The supply has gone silent. Check its USB cable and its power."
         if silence > GIVE_UP_AFTER:
             self.emergency = self.emergency or fault

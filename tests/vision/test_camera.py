@@ -88,6 +88,15 @@ def test_mistakes_name_the_file_and_the_cause(tmp_path, old, new, reason):
         read_camera(path)
 
 
+@pytest.mark.parametrize(
+    "text", ["[" + "1," * 500_000 + "]", "[" * 500_000, "- " * 500_000], ids=range(3)
+)
+def test_yaml_that_is_too_long_or_deep_is_refused_before_it_is_built(tmp_path, text):
+    (path := tmp_path / "camera.yaml").write_text(text)
+    with pytest.raises(InputError, match="limit of 100,000 values or 32 levels"):
+        read_camera(path)
+
+
 def test_pickles_in_an_npz_are_skipped_or_refused(tmp_path):
     path, pickled = tmp_path / "camera.npz", np.array([{}], object)
     np.savez(path, mtx=MATRIX, dist=DISTORTION, rvecs=pickled)

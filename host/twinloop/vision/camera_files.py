@@ -21,6 +21,8 @@ from twinloop.vision.camera_toml import CameraFile
 KIND = "camera file"
 MAX_NPZ_BYTES = 16 << 20
 MAX_ENTRY_BYTES = 4096
+# OpenCV can save every corner of every view, which comes to about 65,000 numbers in 1 MiB.
+MAX_YAML_VALUES, MAX_YAML_DEPTH = 100_000, 32
 
 # Compared in lower case and without underscores, because every tutorial spells them anew.
 MATRIX_KEYS = ("cameramatrix", "mtx", "k")
@@ -83,7 +85,8 @@ def _yaml_entries(path: Path) -> Mapping[str, Any]:
     # OpenCV's "%YAML:1.0" is not YAML. BaseLoader ignores its tags and builds only strings.
     text = re.sub(r"(?m)^%YAML[: ][0-9.]+", "", read_text(path, KIND))
     try:
-        document = yaml.load(text, yaml.BaseLoader)
+        _check_yaml_size(text, path)
+        document = yaml.load(text, yaml.CBaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
@@ -92,6 +95,19 @@ def _yaml_entries(path: Path) -> Mapping[str, Any]:
             "Give an .npz, an OpenCV .yml or .xml, or a ROS .yaml calibration."
         ) from error
     return document if isinstance(document, dict) else {}
+
+
+def _check_yaml_size(text: str, path: Path) -> None:
+    """Before any of it is built, which is slow, and recurses in C without a limit."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, yaml.CBaseLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if count > MAX_YAML_VALUES or depth > MAX_YAML_DEPTH:
+            raise InputError(
+                f"The {KIND} {path} is over the limit of {MAX_YAML_VALUES:,} values or "
+                f"{MAX_YAML_DEPTH} levels. Keep only the matrix, the distortion and the image size."
+            )
 
 
 def _camera(entries: Mapping[str, Any], fisheye: bool) -> CameraModel:

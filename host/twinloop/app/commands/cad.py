@@ -8,7 +8,7 @@ import typer
 
 from twinloop.app.console import JsonFlag, notes, print_json, progress, results
 from twinloop.app.options import parse_settings
-from twinloop.core.errors import InputError, MissingTool
+from twinloop.core.errors import InputError, missing_extra
 
 
 def cad(
@@ -47,9 +47,7 @@ def cad(
         from twinloop.cad.export import DESCRIPTION, export
         from twinloop.cad.weighing import knee_torque
     except ModuleNotFoundError as missing:
-        raise MissingTool(
-            f"The printable parts need {missing.name}. In a clone, run: pip install '.[cad]'"
-        ) from missing
+        raise missing_extra("Making the printable parts", "cad") from missing
 
     with progress() as bar:
         task = bar.add_task("Making the parts", total=1)

@@ -165,7 +165,8 @@ def test_doctor_and_release_work_over_real_ports(twinloop, emulate, tmp_path):
     section = SupplySection(**served["supply"])
     with closing(Supply(section)) as supply:
         supply.switch_on(6)
-    (tmp_path / "rig.toml").write_text(f'{rig_text([], [])}[supply]\nport = "{section.port}"')
+    half_edited = f'{rig_text([], [])}fti = 1\n[supply]\nport = "{section.port}"\nstall_amps = 9'
+    (tmp_path / "rig.toml").write_text(half_edited)
     result = twinloop("release", "--port", str(tmp_path / "gone"), "--rig", "rig.toml", "--json")
     assert result.code == 1 and json.loads(result.out)["released"] == ["supply"]
     assert "servos may still be on" in result.err

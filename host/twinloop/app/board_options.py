@@ -1,7 +1,7 @@
 """Options of the commands that can do with a board alone."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection
 
     from twinloop.core.rig import Rig
+    from twinloop.hardware.wiring import Wiring
+
+R = TypeVar("R", "Rig", "Wiring")
 
 PortOption = Annotated[
     str | None, typer.Option(help="The robot's serial port. With it, no rig file is needed.")
@@ -33,10 +36,9 @@ def means_an_arm(robot: str | None, rig: Path | None) -> bool:
 
 
 def port_and_rig(
-    port: str | None, path: Path | None, read: "Callable[[Path], Rig] | None" = None
-) -> "tuple[str, Rig | None]":
-    """By default the robot is not looked at, so that a wrong voltage cannot block a release."""
-    from twinloop.core.rig import DEFAULT_RIG, read_rig
+    port: str | None, path: Path | None, read: "Callable[[Path], R]"
+) -> tuple[str, R | None]:
+    from twinloop.core.rig import DEFAULT_RIG
 
     if path is None and port is not None:
         return port, None
@@ -44,7 +46,7 @@ def port_and_rig(
         raise InputError(
             f"There is no {DEFAULT_RIG} here. Write one with `twinloop init`, or give --port."
         )
-    rig = (read or read_rig)(path or DEFAULT_RIG)
+    rig = read(path or DEFAULT_RIG)
     return port or rig.board.port, rig
 
 

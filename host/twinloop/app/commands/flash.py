@@ -23,9 +23,10 @@ def flash(
 
     Example: twinloop flash --port /dev/ttyUSB0
     """
+    from twinloop.core.rig import read_rig
     from twinloop.hardware.flash import BOARDS, confirm, detect_board, upload
 
-    port, _ = port_and_rig(port, rig)
+    port, _ = port_and_rig(port, rig, read_rig)
     if board is not None:
         require_choice("--board", board, BOARDS)
     with notes.status("Asking the bootloader") as status:

@@ -28,12 +28,13 @@ def release(
     Example: twinloop release --port /dev/ttyUSB0
     """
     from twinloop.hardware.release import release_all
+    from twinloop.hardware.wiring import read_wiring
 
     in_use = rig_in_use(rig, "device", port)
     if means_an_arm(robot, in_use):
         outcomes = _release_arm(robot, in_use, port)
     else:
-        port, found = port_and_rig(port, rig)
+        port, found = port_and_rig(port, rig, read_wiring)
         outcomes = release_all(port, found.supply if found else None)
     problems = {part: problem for part, problem in outcomes.items() if problem}
     released = [part for part in outcomes if part not in problems]

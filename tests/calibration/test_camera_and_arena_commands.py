@@ -157,6 +157,20 @@ def test_an_import_keeps_the_file_before_and_refuses_nonsense(tmp_path):
     assert read_camera(tmp_path / "camera.toml").fisheye
 
 
+def test_the_picture_of_a_fit_never_replaces_a_users_own(tmp_path):
+    cv2.imwrite("arena.png", np.zeros((48, 64), np.uint8))
+    photo = (tmp_path / "arena.png").read_bytes()
+    with pytest.raises(InputError, match=r"would replace arena\.png"):
+        twinloop("calibrate", "arena", "--images", "arena.png")
+    assert (tmp_path / "arena.png").read_bytes() == photo
+
+
+def test_a_place_that_cannot_be_written_is_refused_before_the_work(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match=r"Cannot write file/camera\.toml"):
+        calibrate_camera("--images", "absent", "--out", "file/camera.toml")
+
+
 def test_a_new_rig_is_calibrated_on_the_emulator_before_its_files_exist(tmp_path):
     rig, settings = tmp_path / "rig.toml", {"unit": 7, "layout_error": 0.03}
     rig.write_text(RIG)
@@ -169,12 +183,16 @@ def test_a_new_rig_is_calibrated_on_the_emulator_before_its_files_exist(tmp_path
     lens = calibrate_camera(*on)
     assert [lens["fx"], lens["fy"]] == pytest.approx(optics.focal, rel=0.01)
     assert "To use it" not in lens["notes"]
+    with pytest.raises(InputError, match="twinloop calibrate servos"):
+        twinloop("calibrate", "arena", *on)
+    (tmp_path / "servos.toml").write_text("")
     arena = twinloop("calibrate", "arena", *on)
+    assert lens["emulated"] and arena["emulated"]
     assert arena["stops"] >= 5 and arena["label"] == "emulated, unit 7"
     assert 'calibration = "arena.toml"' in arena["notes"]
     assert rig.read_text() == RIG
 
-    named = RIG.replace('servo_calibration = "servos.toml"', "") + 'calibration = "arena.toml"'
+    named = RIG + 'calibration = "arena.toml"'
     rig.write_text(named)
     used = read_calibrations(AntSetup("ant/cross", rig=rig).rig, setup.robot)
     true_layout = corner_positions(setup.arena) + optics.corner_errors

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -69,3 +70,7 @@ def test_only_the_missing_packages_are_asked_for(tmp_path):
     provides = {"dash": "sh", "tool": "no-such-tool", "here": tmp_path, "lib": tmp_path / "lib.h"}
     with pytest.raises(MissingTool, match=r"sudo apt-get install tool lib$"):
         require_packages("This", provides)
+
+
+def test_a_checkout_builds_its_own_sources_and_not_the_copy_that_pip_installs():
+    assert firmware_build.firmware_sources() == Path(__file__).resolve().parents[2] / "firmware"

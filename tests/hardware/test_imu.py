@@ -90,3 +90,8 @@ def test_it_agrees_with_the_emulators_truth_while_walking(unit):
     chosen = plan("ant/cross", "gait", "emulator", {"unit": unit, "imu": True})
     list(runner.run(chosen, 1, watch=compare))
     assert np.sqrt(np.mean(np.square(tilts))) < 3 and max(turns) < 8
+
+
+def test_a_chip_that_answers_with_zeros_is_named():
+    with pytest.raises(DeviceError, match=r"reads 0\.00 g at rest"):
+        ImuFusion(np.zeros((9, 3)), np.zeros((9, 3)), None)

@@ -5,7 +5,6 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from twinloop.core.arena import Arena
@@ -41,26 +40,26 @@ class Bench:
     supply: SupplySection | None = None
     new_worker: Callable[[int], Executor] = ThreadPoolExecutor
 
+    @property
+    def emulated(self) -> bool:
+        return self.world is not None
+
     def calibrations(self, ignoring: Remeasured = None) -> Calibrations:
         """The rig's, or a careful user's on an emulator with no rig.
 
-        Servo and arena files that do not exist yet count as not named, as does the file of
-        the kind in `ignoring`, so that a damaged one cannot stand in the way of its repair.
+        The file of the kind in `ignoring` counts as not named, so that a damaged one cannot stand
+        in the way of its repair. So does an arena file that does not exist yet: it comes later.
         """
         if isinstance(self.source, Calibrations):
             return self.source
-        rig = self.source
-
-        def usable(path: Path | None, kind: Remeasured) -> Path | None:
-            return path if path and path.exists() and kind != ignoring else None
-
-        servos = {"servo_calibration": usable(rig.board.servo_calibration, "servos")}
-        arena = {"calibration": usable(rig.arena.calibration, "arena")}
-        sections = {
-            "board": rig.board.model_copy(update=servos),
-            "arena": rig.arena.model_copy(update=arena),
-        }
-        return read_calibrations(rig.model_copy(update=sections), self.robot)
+        board, arena = self.source.board, self.source.arena
+        if ignoring == "servos":
+            board = board.model_copy(update={"servo_calibration": None})
+        if ignoring == "arena" or not (arena.calibration and arena.calibration.exists()):
+            arena = arena.model_copy(update={"calibration": None})
+        rig = self.source.model_copy(update={"board": board, "arena": arena})
+        found = read_calibrations(rig, self.robot)
+        return found if self.emulated else found.for_a_device()
 
     def parts(self, calibrations: Calibrations) -> Parts:
         """For `connect`."""
@@ -72,6 +71,7 @@ class Bench:
             self.foot_switches,
             self.supply,
             self.new_worker,
+            self.emulated,
         )
 
 

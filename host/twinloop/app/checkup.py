@@ -28,8 +28,13 @@ def check_device(port: str, rig: Rig | None) -> Iterator[Finding]:
     yield from check_board(partial(open_serial, port), clock)
     if rig is not None:
         robot, open_camera = load_robot(rig.robot), partial(open_webcam, rig.camera, clock)
-        calibrations = partial(read_calibrations, rig, robot)
-        yield from check_camera(open_camera, calibrations, rig.arena, rig.camera.fps, clock)
+        yield from check_camera(
+            open_camera,
+            lambda: read_calibrations(rig, robot).for_a_device(),
+            rig.arena,
+            rig.camera.fps,
+            clock,
+        )
         yield check_supply(rig.supply, robot.servo.rated_voltage)
 
 

@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
+
+from pydantic import ConfigDict
 
 from twinloop.core.arena import Arena
 from twinloop.core.arrays import Floats
 from twinloop.core.errors import InputError
+from twinloop.core.files import read_toml
 from twinloop.core.rig import Rig
+from twinloop.core.schema import Schema
 from twinloop.hardware.servo_calibration import ServoCalibration, read_servo_calibration
 from twinloop.robots.description import Robot
 from twinloop.robots.kinematics import standing_marker_height
@@ -24,9 +29,31 @@ class Calibrations:
     marker_height: float
     imu_forward: Sequence[float] | None
     layout: Floats | None = None  # where the corner markers are, if not on the arena's rectangle
+    files: tuple[Path | None, ...] = ()
+
+    def for_a_device(self) -> Self:
+        require_real(*self.files)
+        return self
 
     def tracker(self, arena: Arena) -> Tracker:
         return Tracker(self.camera_model, arena, self.marker_height, self.layout)
+
+
+class _Origin(Schema):
+    model_config = ConfigDict(extra="ignore")
+
+    emulated: bool = False
+
+
+def require_real(*files: Path | None) -> None:
+    """An emulated unit's trims and safe ends would drive a real robot into its stops."""
+    for path in filter(None, files):
+        if path.suffix.lower() == ".toml" and read_toml(path, "calibration", _Origin).emulated:
+            raise InputError(
+                f"{path} was measured on the emulator, so it does not describe your robot. "
+                "Calibrate again without --on emulator. If it replaced a real calibration, "
+                "that is in the folder previous-calibrations beside it."
+            )
 
 
 def require_made(**named: Path | None) -> None:
@@ -54,4 +81,5 @@ def read_calibrations(rig: Rig, robot: Robot) -> Calibrations:
         servos=read_servo_calibration(servos, robot) if servos else ServoCalibration(),
         marker_height=standing_marker_height(robot) if height is None else height,
         imu_forward=rig.imu.forward,
+        files=(servos, rig.camera.calibration, rig.arena.calibration),
     )

@@ -35,6 +35,7 @@ class Parts:
     supply: SupplySection | None = None
     # Makes the thread that talks to the supply.
     new_worker: Callable[[int], Executor] = ThreadPoolExecutor
+    emulated: bool = False
 
     def open_supply(self, robot: Robot) -> SupplyGuard | None:
         if self.supply is None:
@@ -62,6 +63,8 @@ def real_parts(rig: Rig, robot: Robot) -> Parts:
 def connect(
     parts: Parts, robot: Robot, arena: Arena, frame_time: float, wanted: frozenset[Channel]
 ) -> DeviceBackend:
+    if not parts.emulated:
+        parts.calibrations.for_a_device()
     pulses = PulseMap(robot, parts.calibrations.servos)
     tracker = parts.calibrations.tracker(arena)
     with ExitStack() as on_failure:

@@ -14,6 +14,8 @@ from twinloop.hardware.servo_calibration import ImuCalibration
 # so it is trusted only on average.
 LEVELLING_TIME = 1.5
 STANDARD_GRAVITY = 9.80665
+# In g. Some faulty chips answer, but with zeros.
+LEAST_GRAVITY = 0.5
 # A forward direction within about 25 degrees of vertical must be a mistake.
 MIN_LEVEL_SHARE = 0.4
 # A limp robot leans, but not by this much.
@@ -52,6 +54,11 @@ class ImuFusion:
     ) -> None:
         self._bias, self._accel_bias = np.median(gyro, axis=0), np.zeros(3)
         up = np.median(accel, axis=0)
+        if (gravity := np.linalg.norm(up) / STANDARD_GRAVITY) < LEAST_GRAVITY:
+            raise DeviceError(
+                f"The IMU reads {gravity:.2f} g at rest, so it cannot tell which way is up. "
+                "Replace the chip, or unplug it to run without."
+            )
         up /= np.linalg.norm(up)
         # The gyro's bias drifts with temperature, so a fresh one is better if it can be had.
         if calibration is not None and gyro.std(axis=0).max() > RESTLESS:

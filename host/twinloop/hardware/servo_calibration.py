@@ -12,7 +12,7 @@ from twinloop.core.errors import InputError
 from twinloop.core.files import read_toml
 from twinloop.core.names import choices
 from twinloop.core.schema import FormatVersion1, Schema, validate
-from twinloop.hardware.wire import MAX_PULSE_US, MIN_PULSE_US, ServoLimit
+from twinloop.hardware.wire import MAX_PULSE_US, MAX_US_PER_S, MIN_PULSE_US, ServoLimit
 from twinloop.robots.description import Joint, Robot
 from twinloop.robots.kinematics import Vector
 
@@ -52,6 +52,7 @@ class ImuCalibration(Schema):
 
 class ServoCalibration(Schema):
     format_version: FormatVersion1 = 1
+    emulated: bool = False
     oscillator_hz: float = Field(default=25e6, ge=OSCILLATOR_RANGE_HZ[0], le=OSCILLATOR_RANGE_HZ[1])
     joints: dict[str, JointCalibration] = Field(default_factory=dict)
     imu: ImuCalibration | None = None
@@ -121,5 +122,5 @@ def _limit(robot: Robot, joint: Joint, found: JointCalibration) -> ServoLimit:
         channel=joint.channel if found.channel is None else found.channel,
         min_us=max(low, found.min_us or robot.servo.min_pulse_us),
         max_us=min(high, found.max_us or robot.servo.max_pulse_us),
-        max_us_per_s=SLEW_OVER_TOP_SPEED * robot.servo.max_speed * abs(slope),
+        max_us_per_s=min(SLEW_OVER_TOP_SPEED * robot.servo.max_speed * abs(slope), MAX_US_PER_S),
     )

@@ -17,6 +17,7 @@ CHANNELS = 16
 FOOT_SWITCHES = 4
 MIN_PULSE_US = 600
 MAX_PULSE_US = MIN_PULSE_US + 2047
+MAX_US_PER_S = 0xFFFF
 
 # The firmware sets the IMU to +-8 g and +-1000 degrees a second.
 ACCEL_PER_COUNT = 9.80665 / 4096
@@ -120,7 +121,7 @@ def encode_config(limits: Sequence[ServoLimit], oscillator_hz: float, silence: f
         _require_range(f"Servo {servo}'s channel", limit.channel, 0, CHANNELS - 1)
         _require_range(f"Servo {servo}'s min_us", limit.min_us, MIN_PULSE_US, MAX_PULSE_US)
         _require_range(f"Servo {servo}'s max_us", limit.max_us, limit.min_us, MAX_PULSE_US)
-        _require_range(f"Servo {servo}'s max_us_per_s", limit.max_us_per_s, 1, 0xFFFF)
+        _require_range(f"Servo {servo}'s max_us_per_s", limit.max_us_per_s, 1, MAX_US_PER_S)
         if any(other.channel == limit.channel for other in limits[:servo]):
             raise InputError(f"Two servos are on channel {limit.channel}. Give each its own.")
         payload += _LIMIT.pack(

@@ -45,6 +45,7 @@ class ArenaQuality(Schema):
 
 class ArenaFile(Schema):
     format_version: FormatVersion1 = 1
+    emulated: bool = False
     marker_height: float = Field(ge=0, le=2)
     markers: Markers
     camera: CameraPose | None = None

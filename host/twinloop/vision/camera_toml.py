@@ -23,6 +23,7 @@ class CameraQuality(Schema):
 
 class CameraFile(Schema):
     format_version: FormatVersion1 = 1
+    emulated: bool = False
     lens: Literal["ordinary", "fisheye"] = "ordinary"
     size: tuple[int, int] | None = None
     fx: float

@@ -30,7 +30,7 @@ def emulated_parts(
     """
     parts = _without_supply(world, unit, own)
     section = emulated_supply(world, parts.supply, supply)
-    return replace(parts, supply=section, new_worker=LockstepWorker)
+    return replace(parts, supply=section, new_worker=LockstepWorker, emulated=True)
 
 
 def emulated_supply(

@@ -1,8 +1,10 @@
 """One short survey of an emulated robot with bad trims, and all that can be learnt from it."""
 
 import json
+import shutil
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -22,7 +24,9 @@ from twinloop.core.rotations import to_matrix
 from twinloop.emulator.unit import Unit
 from twinloop.envs.ant.setup import AntSetup
 from twinloop.hardware.connect import connect
+from twinloop.hardware.discovery import Found
 from twinloop.hardware.imu import ImuFusion
+from twinloop.hardware.rig_template import rig_text
 from twinloop.hardware.servo_calibration import PulseMap, ServoCalibration, read_servo_calibration
 from twinloop.robots.description import load_robot
 
@@ -73,6 +77,25 @@ def test_bad_trims_are_mended_and_the_old_file_is_kept(run):
     assert run.out.with_suffix(".png").read_bytes().startswith(b"\x89PNG")
     kept = run.out.parent / "previous-calibrations" / "servos-1.toml"
     assert read_servo_calibration(kept, ANT) == run.start
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "run ant/cross --policy gait --on device",
+        "calibrate arena",
+        "calibrate twin --out twin.toml",
+        "calibrate servos --only automatic --out new.toml",
+        "calibrate servos --only guided --out new.toml --from servos.toml",
+    ],
+)
+def test_an_emulated_calibration_never_drives_a_real_robot(run, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(run.out, "servos.toml")
+    Path("camera.toml").write_text("fx=600\nfy=600\ncx=320\ncy=240\ndistortion=[0,0,0,0]")
+    Path("rig.toml").write_text(rig_text([Found("absent", "")], [Found("absent", "")]))
+    with pytest.raises(InputError, match=r"servos\.toml was measured on the emulator"):
+        CliRunner().invoke(app, command.split(), catch_exceptions=False)
 
 
 def test_the_imus_mounting_and_bias_are_found(run):
@@ -142,9 +165,9 @@ def test_swapped_servos_are_refused(run, order):
 def test_a_refusal_leaves_the_file_alone_and_shows_why(run, monkeypatch):
     reversed_hip = replace(run.survey, angles=run.survey.angles * [-1, 1, 1, 1, 1, 1, 1, 1])
     monkeypatch.setattr(procedure, "survey_robot", lambda *_: reversed_hip)
-    before = run.out.read_bytes()
+    before, bench = run.out.read_bytes(), SimpleNamespace(robot=ANT, emulated=True)
     with pytest.raises(CalibrationRefused, match="refused"):
-        procedure.calibrate_servos(SimpleNamespace(robot=ANT), None, run.out, "test", run.start)
+        procedure.calibrate_servos(bench, None, run.out, "test", run.start)
     assert run.out.read_bytes() == before
     assert run.out.with_name("servos-refused.png").exists()
 

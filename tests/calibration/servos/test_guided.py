@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from twinloop.calibration.bench import Bench
 from twinloop.calibration.servos import jogging
@@ -58,6 +59,9 @@ class IdealRig:
     def sleep_until(self, deadline):
         self.time = max(self.time, deadline)
 
+    def release(self):
+        pass
+
     def close(self):
         self.is_open = False
 
@@ -85,7 +89,7 @@ class User(servo_user.ServoUser):
 def guide(monkeypatch, tmp_path):
     monkeypatch.setattr(servo_user, "EYE_ERROR", 0)
     # Drawing takes longer than all the rest.
-    blank = SimpleNamespace(savefig=lambda file, format: None)
+    blank = Figure((0.1, 0.1))
     monkeypatch.setattr("twinloop.calibration.servos.procedure.draw", lambda *_: blank)
 
     def guide(rig, meddle=lambda prompt: None, start=None):

@@ -64,6 +64,8 @@ class Jogger:
                 opened.callback(self._supply.close)
             self._link = BoardLink(bench.open_port, limits, bench.clock)
             opened.callback(self._link.close)
+            # Unlike closing, this tells the user if the servos cannot be turned off.
+            opened.callback(self._link.release)
             if self._supply is not None:
                 self._supply.switch_on()
             self._opened = opened.pop_all()

@@ -49,8 +49,9 @@ def calibrate_servos(
     """
     robot = bench.robot
     check_destination(out)
+    origin = {"emulated": bench.emulated}
     if operator is None:
-        untrimmed = start or bench.calibrations().servos
+        untrimmed = (start or bench.calibrations().servos).model_copy(update=origin)
         if not untrimmed.joints:
             raise InputError(
                 "The automatic pass refines a calibration, and there is none. Name one with "
@@ -60,7 +61,8 @@ def calibrate_servos(
         if refine:
             # A missing camera file should show now, and not after the user's work.
             bench.calibrations(ignoring="servos")
-        untrimmed = _guide(bench, operator, start or ServoCalibration(), out, label)
+        start = (start or ServoCalibration()).model_copy(update=origin)
+        untrimmed = _guide(bench, operator, start, out, label)
     check_reach(robot, untrimmed)
     calibration, fit = untrimmed, None
     if refine:

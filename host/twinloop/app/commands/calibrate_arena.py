@@ -87,7 +87,8 @@ def arena(
         with open_bench(setup, seed) as bench, progress() as bar:
             task = bar.add_task("Measuring the arena", total=1)
             result = tour(bench, known, not stay, lambda done: bar.update(task, completed=done))
-    label, file = "recorded" if images else setup.label, result.file
+    label = "recorded" if images else setup.label
+    file = result.file.model_copy(update={"emulated": setup.on == "emulator"})
     previous = save_calibration(out, file, survey_picture(result, label))
     if not as_json:
         _print(result, label)

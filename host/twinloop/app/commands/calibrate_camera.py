@@ -110,6 +110,7 @@ def camera(
         fit = fit_lens(views.kept, views.size, lens)
         _list("Dropped as outliers:", list(fit.dropped))
         file, picture = CameraFile.of(fit.camera, judge_fit(fit)), fit_picture(fit, label)
+        file = file.model_copy(update={"emulated": on == "emulator" and not images})
         about["dropped"] = fit.dropped
     previous = save_calibration(out, file, picture)
     if not as_json:

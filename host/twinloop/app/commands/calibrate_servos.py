@@ -69,11 +69,14 @@ def servos(
     from twinloop.calibration.bench import open_bench
     from twinloop.calibration.servos.procedure import calibrate_servos
     from twinloop.envs.ant.setup import AntSetup
+    from twinloop.hardware.calibrations import require_real
     from twinloop.hardware.servo_calibration import read_servo_calibration
 
     defaults = {"robot": robot} if robot else {}
     setup = AntSetup("ant/cross", on, parse_settings(settings), rig, defaults)
     start = None if earlier is None else read_servo_calibration(earlier, setup.robot)
+    if on == "device":
+        require_real(earlier)
     with ExitStack() as stack:
         bench = stack.enter_context(open_bench(setup, seed))
         operator: Operator | None

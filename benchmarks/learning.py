@@ -52,7 +52,7 @@ def train_baseline(seed: int, folder: Path, seconds: float) -> Snapshots:
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_util import make_vec_env
 
-    from twinloop.learn.export import to_policy_file
+    from twinloop.learn.ppo.export import behaviour_of
 
     envs = make_vec_env("twinloop.envs:twinloop/AntSprint-v0", 4, seed, env_kwargs=DEFAULTS)
     model, snapshots = PPO("MlpPolicy", envs, seed=seed, device="cpu"), []
@@ -64,9 +64,8 @@ def train_baseline(seed: int, folder: Path, seconds: float) -> Snapshots:
         elapsed = time.monotonic() - began
         if elapsed > SECONDS_BETWEEN_SNAPSHOTS * (len(snapshots) + 1) or elapsed >= seconds:
             snapshots.append((elapsed, folder / f"baseline-{len(snapshots)}.safetensors"))
-            to_policy_file(model, AntSetup(SPRINT, defaults=DEFAULTS).interface, made).save(
-                snapshots[-1][1]
-            )
+            interface = AntSetup(SPRINT, defaults=DEFAULTS).interface
+            behaviour_of(model).policy(interface, made).save(snapshots[-1][1])
     return snapshots
 
 

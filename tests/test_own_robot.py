@@ -41,7 +41,7 @@ def test_the_guide_teaches_a_hexapod_to_reverse_on_the_emulator(tmp_path, monkey
         shutil.copy(PROJECT / name, tmp_path)
     monkeypatch.chdir(tmp_path)
     # The policy depends on the number of processes, and so would on the machine.
-    monkeypatch.setattr("twinloop.learn.training.usable_cores", lambda: 1)
+    monkeypatch.setattr("twinloop.learn.workers.usable_cores", lambda: 1)
     (commands,) = re.findall(r"```sh\n(.*?)```", guide, re.S)
     walked, trained, emulated = (
         json.loads(CliRunner().invoke(app, [*words[1:], "--json"], catch_exceptions=False).stdout)

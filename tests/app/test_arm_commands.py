@@ -20,7 +20,7 @@ from twinloop.emulator.arm.world import ArmWorld
 from twinloop.envs.assembly import set_up
 from twinloop.hardware.arm import registers as r
 from twinloop.hardware.arm.joint_calibration import read_arm_calibration
-from twinloop.learn.on_robot.logged import read_experience
+from twinloop.learn.off_policy.logged import read_experience
 from twinloop.robots.arm.description import load_arm
 
 ARM = load_arm("so100")

@@ -4,14 +4,14 @@ import pytest
 import torch
 
 from twinloop.core.errors import InputError
-from twinloop.core.network import Network
+from twinloop.learn.networks import Actor
 from twinloop.learn.off_policy.actor_critic import ActorCritic, ActorCriticTuning
-from twinloop.learn.off_policy.agent import Agent, Tuning
+from twinloop.learn.off_policy.agent import Agent
 from twinloop.learn.off_policy.experience import Experience
-from twinloop.learn.off_policy.networks import Actor
 from twinloop.learn.off_policy.pretraining import pretrain
 from twinloop.learn.off_policy.replay import Replay
-from twinloop.learn.off_policy.torch_state import load_state, state_of
+from twinloop.learn.off_policy.tuning import Tuning
+from twinloop.learn.torch_state import load_state, state_of
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,7 @@ def seeded():
 
 
 def network_of(actor):
-    return Network(actor.weights(), actor.activation, actor.squash)
+    return actor.behaviour().network()
 
 
 def matching(rng, steps=100, copied=False):

@@ -15,9 +15,10 @@ from twinloop.envs.ant.setup import AntSetup
 from twinloop.envs.policies import plan
 from twinloop.envs.results import summarise
 from twinloop.envs.runner import run
+from twinloop.learn.behaviour import Behaviour
+from twinloop.learn.off_policy.logged import read_experience
 from twinloop.learn.on_robot.explorer import Explorer
-from twinloop.learn.on_robot.logged import read_experience
-from twinloop.learn.on_robot.messages import Advice, Behaviour
+from twinloop.learn.on_robot.messages import Advice
 from twinloop.learn.run_folder import RunFolder
 from twinloop.learn.training import train
 

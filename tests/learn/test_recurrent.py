@@ -10,7 +10,7 @@ from twinloop.core.network import Lstm
 from twinloop.core.policy_file import read_policy
 from twinloop.envs.policies import plan
 from twinloop.envs.runner import run
-from twinloop.learn.recurrent import SeeingAndRemembering
+from twinloop.learn.ppo.recurrent import SeeingAndRemembering
 from twinloop.learn.training import train
 
 TASK, SETTINGS = "panda/conveyor", {"stage": 3, "occlusion": "blank"}

@@ -37,7 +37,7 @@ def test_running_a_policy_needs_neither_casadi_nor_torch():
 
     assert twinloop("run", "drone3d/goto", "--episodes", "2").returncode == 0
     refused = twinloop("train", "drone3d/goto", "--out", "unused")
-    assert "pip install '.[optimal]'" in refused.stderr and "Traceback" not in refused.stderr
+    assert "pip install 'twinloop[optimal]'" in refused.stderr and "Traceback" not in refused.stderr
 
 
 def test_what_a_system_cannot_do_is_refused():

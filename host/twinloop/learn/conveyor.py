@@ -1,32 +1,6 @@
-"""PPO for the conveyor, with or without memory."""
+"""Until the entry that names this has moved."""
 
-from dataclasses import replace
+from twinloop.learn.families import conveyor as moved
 
-from twinloop.envs.conveyor.entries import SO100
-from twinloop.learn import in_twin
-from twinloop.learn.job import Job, Trained
-from twinloop.learn.ppo_tuning import PpoTuning
-
-PPO = PpoTuning(
-    steps_in_a_rollout=4096,
-    batches=8,
-    epochs=6,
-    learning_rate=2e-3,
-    horizon=0.4,
-    gae=0.7,
-    log_std=-0.7,
-    final_log_std=-1.8,
-    fine_tuning_rate_scale=0.3,
-    smallest_scale=0.5,
-)
-# A slower arm must look further ahead, or it snatches at the cube's leading edge.
-TUNINGS = {SO100.name: replace(PPO, horizon=1.5)}
-
-
-def train(job: Job) -> Trained:
-    return in_twin.train(job, TUNINGS.get(job.task, PPO))
-
-
-def train_with_memory(job: Job) -> Trained:
-    learner = "twinloop.learn.recurrent:RecurrentLearner"
-    return in_twin.train(job, TUNINGS.get(job.task, PPO), learner=learner)
+train = moved.train_with_ppo
+train_with_memory = moved.train_with_memory

@@ -1,20 +1,22 @@
 """What every learner is given, and what it gives back."""
 
+import hashlib
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
+from twinloop.core.log_files import log_files
 from twinloop.core.policy_file import PolicyFile, Provenance
 from twinloop.core.schema import Schema
 from twinloop.core.seams import Backend
+from twinloop.core.tensor_file import Tensors
 from twinloop.envs.assembly import Setup, family_of
 from twinloop.envs.loop import Loop
 from twinloop.envs.policies import load_network
 from twinloop.envs.settings import read_group
-from twinloop.learn.ppo_tuning import PpoSettings
-from twinloop.learn.run_folder import CurvePoint
+from twinloop.learn.run_folder import Checkpoint, CurvePoint, RunFolder
 
 S = TypeVar("S", bound=Schema)
 
@@ -24,6 +26,17 @@ class Rehearsed(Exception):
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A job's place in a curriculum."""
+
+    # With the whole curriculum's command, and the experience of the stages before.
+    provenance: Provenance
+    earlier: RunFolder | None = None
+    # Whether the next stage has started from this one, which then has no more to give.
+    passed_on: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,17 +60,28 @@ class Job:
     wrap: Callable[[Backend], Backend] | None
     # Told why the robot needs a person, and returns once it may try again. Without it, a run ends.
     wait_for_operator: Callable[[str], None] | None
-    # The settings that `take` has moved out.
-    taken: Mapping[str, object]
-    ppo: PpoSettings | None = None
     # Only check the settings: `set_up` raises Rehearsed.
     rehearsal: bool = False
+    stage: Stage | None = None
+    # Of the learner's own settings: every name, those given, and those that a run must keep.
+    own_names: tuple[str, ...] = ()
+    taken: Mapping[str, object] = field(default_factory=dict)
+    kept: Mapping[str, object] = field(default_factory=dict)
 
-    def take(self, schema: type[S]) -> tuple[S, Self]:
-        """A learner's own settings, and the job without them."""
+    def take(self, schema: type[S], may_change: bool = False) -> tuple[S, Self]:
+        """A learner's own settings, and the job without them.
+
+        A run resumes only with the same ones, unless they `may_change`.
+        """
         own = {key: value for key, value in self.settings.items() if key in schema.model_fields}
-        rest = {key: value for key, value in self.settings.items() if key not in own}
-        return read_group(schema, own), replace(self, settings=rest, taken={**self.taken, **own})
+        chosen = read_group(schema, own)
+        return chosen, replace(
+            self,
+            settings={key: value for key, value in self.settings.items() if key not in own},
+            own_names=(*self.own_names, *schema.model_fields),
+            taken={**self.taken, **own},
+            kept=self.kept if may_change else {**self.kept, **chosen.model_dump()},
+        )
 
     def set_up(
         self, defaults: Mapping[str, object] | None = None
@@ -76,18 +100,35 @@ class Job:
             raise Rehearsed(setup)
         return setup, start
 
-    def recipe(self, setup: Setup) -> dict[str, Any]:
-        """What must stay the same for the run to resume."""
-        own = {"task": self.task, "on": self.on, "algo": self.algo, "seed": self.seed}
-        if self.ppo:
-            own["ppo_settings"] = self.ppo.in_words()
-        return own | {"fine_tuning": self.start_from is not None} | setup.recipe
+    @property
+    def inherits(self) -> bool:
+        """Whether an earlier stage hands over its critic and normalisation too."""
+        return self.stage is not None and self.stage.earlier is not None
 
-    def provenance(self, setup: Setup, *options: str) -> Provenance:
+    def inheritance(self) -> Tensors | None:
+        return self.stage.earlier.read()[1] if self.stage and self.stage.earlier else None
+
+    def earlier_work(
+        self, setup: Setup, start: PolicyFile | None
+    ) -> tuple[Checkpoint, Tensors | None]:
+        """Where the run stands. Only the same task, seed, start, logs and settings resume it."""
+        recipe = {"task": self.task, "on": self.on, "algo": self.algo, "seed": self.seed}
+        if start is not None and not self.inherits:
+            recipe["start_from"] = _digest(matrix.tobytes() for matrix, _ in start.weights.layers)
+        if self.logs:
+            recipe["logs"] = _digest(path.read_bytes() for path in log_files(self.logs))
+        fresh = {"interface": setup.interface, "recipe": {**recipe, **self.kept, **setup.recipe}}
+        return RunFolder(self.out).earlier_work(Checkpoint.model_validate(fresh))
+
+    def provenance(self, setup: Setup, with_workers: bool = False) -> Provenance:
         """Policies get shared, so files are named without their folders."""
+        if self.stage:
+            return self.stage.provenance
         task = Path(self.task).name if ":" in self.task else self.task
         words = ["twinloop", "train", task, "--on", self.on, "--algo", self.algo]
-        words += ["--seed", str(self.seed), *options]
+        words += ["--seed", str(self.seed)]
+        if with_workers:
+            words += ["--workers", str(self.workers)]
         if self.robot_minutes is not None:
             words += ["--robot-minutes", f"{self.robot_minutes:g}"]
         if self.start_from is not None:
@@ -121,3 +162,9 @@ class Trained:
     remarks: tuple[str, ...] = ()
     # How `twinloop run` takes the result, where that is not by `--policy`.
     options: tuple[str, ...] = ()
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    """In whatever order they come."""
+    each = sorted(hashlib.sha256(part).digest() for part in parts)
+    return f"{hashlib.sha256(b''.join(each)).hexdigest()[:12]} (a digest of the contents)"

@@ -1,9 +1,10 @@
 """One process's share of the robots in training. It imports no torch, so workers start fast."""
 
-import signal
-from contextlib import closing, suppress
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +23,13 @@ class Transitions:
     final_observations: Floats
     truncated: Flags
     episodes: list[Episode]
+
+    @classmethod
+    def joined(cls, shares: Sequence[Self]) -> Self:
+        *arrays, episodes = zip(*(vars(share).values() for share in shares), strict=True)
+        observation, reward, done, final, truncated = map(np.concatenate, arrays)
+        ended = [episode for own in episodes for episode in own]
+        return cls(observation, reward, done, final, truncated, ended)
 
 
 class Shard:
@@ -51,9 +59,7 @@ class Shard:
 
 
 def serve(pipe: Connection, setup: Setup, size: int, seed: int) -> None:
-    """A worker's life. It ends when the learner closes its end of the pipe, or dies."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with closing(Shard(setup, size, seed)) as shard, suppress(EOFError, ConnectionError):
+    with closing(Shard(setup, size, seed)) as shard:
         pipe.send(shard.observation)
         while True:
             pipe.send(shard.step(pipe.recv()))

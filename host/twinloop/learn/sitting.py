@@ -1,112 +1,144 @@
-"""One sitting of a run that trains an Actor in the twin: its curve, checkpoints and resuming."""
+"""One sitting of a run in the twin: where it resumes, its curve, and its checkpoints."""
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
-import torch
-from stable_baselines3.common.logger import configure
-
-from twinloop.core.errors import TwinloopError
-from twinloop.core.policy_file import PolicyFile, PolicyHeader, Provenance
-from twinloop.core.tensor_file import Tensors, write_tensors
+from twinloop.core.errors import InputError
+from twinloop.core.policy_file import PolicyFile, Provenance
+from twinloop.core.tensor_file import Tensors
 from twinloop.envs.assembly import Setup
 from twinloop.envs.results import Episode, summarise
+from twinloop.learn.behaviour import Behaviour
 from twinloop.learn.job import Job, Trained
-from twinloop.learn.off_policy.networks import Actor
-from twinloop.learn.run_folder import CHECKPOINT_KIND, Checkpoint, CurvePoint, RunFolder
+from twinloop.learn.run_folder import CurvePoint, RunFolder
 
-# A checkpoint with a replay buffer is tens of megabytes.
-SECONDS_BETWEEN_CHECKPOINTS = 30.0
+# In seconds. A checkpoint that holds stored steps is tens of megabytes.
+SAVE_OFTEN, SAVE_SELDOM = 10.0, 30.0
+
+# What the actor does now, and all else that the learner needs to carry on.
+Snapshot = Callable[[], tuple[Behaviour, Tensors]]
 
 
-class Sitting:
+class Sitting(ABC):
+    """The learner keeps `steps` up to date."""
+
+    def __init__(
+        self, job: Job, setup: Setup, start: PolicyFile | None, provenance: Provenance
+    ) -> None:
+        self.job, self.setup, self.start, self._provenance = job, setup, start, provenance
+        self.folder = RunFolder(job.out)
+        self._stamp = self.folder.stamp()
+        self.state, self.resume_from = job.earlier_work(setup, start)
+        self.steps = self.state.steps
+        self._began = time.monotonic() - self.state.seconds
+        # A resumed run must not meet the same episodes again.
+        self.seed = (job.seed + self.steps) % 2**32
+
+    @property
+    def seconds(self) -> float:
+        """On the wall clock, earlier sittings included."""
+        return time.monotonic() - self._began
+
+    @property
+    @abstractmethod
+    def robot_seconds(self) -> float:
+        """The experience so far."""
+
+    @contextmanager
+    def saving(self, snapshot: Snapshot, interval: float = SAVE_OFTEN) -> Iterator[None]:
+        """`save_if_due` belongs inside this. However it is left, the run can resume."""
+        self._snapshot, self._interval, self._saved_at = snapshot, interval, self.seconds
+        try:
+            yield
+        finally:
+            self._save()
+
+    def save_if_due(self) -> None:
+        if self.seconds - self._saved_at > self._interval:
+            self._save()
+
+    def add(self, point: CurvePoint) -> None:
+        self.state = self.state.with_point(point)
+        self.job.report(point)
+
+    def _save(self) -> None:
+        behaviour, tensors = self._snapshot()
+        if self.folder.stamp() != self._stamp:
+            raise InputError(
+                f"Another training is writing to {self.folder.path}, so this one has stopped. "
+                "Give each its own --out."
+            )
+        self._saved_at = self.seconds
+        self.state = self.state.model_copy(update={"steps": self.steps, "seconds": self.seconds})
+        policy = behaviour.policy(self.state.interface, self._provenance, self.robot_seconds)
+        try:
+            self.folder.save(self.state, tensors, policy)
+        finally:
+            self._stamp = self.folder.stamp()
+
+
+class BatchSitting(Sitting):
+    """Of a learner that counts the steps of a batch of robots. It also writes for TensorBoard."""
+
     def __init__(
         self,
         job: Job,
         setup: Setup,
+        start: PolicyFile | None,
         provenance: Provenance,
-        minutes: float,
-        own_settings: Mapping[str, Any],
+        default_minutes: float | None = None,
     ) -> None:
-        self._job, self._provenance, self._dt = job, provenance, setup.dt
-        self._folder = RunFolder(job.out)
-        state = Checkpoint(interface=setup.interface, recipe={**job.recipe(setup), **own_settings})
-        self.resume_from: Tensors | None
-        self._state, self.resume_from = self._folder.earlier_work(state) or (state, None)
-        self.steps, self._total_steps = self._state.steps, math.ceil(minutes * 60 / self._dt)
-        self._saved_at = time.monotonic()
-        self._began = self._saved_at - self._state.seconds
-        # A resumed run must not meet the same episodes again.
-        self.seed = (job.seed + self.steps) % 2**32
-        torch.manual_seed(self.seed)
-        torch.set_num_threads(1)
+        super().__init__(job, setup, start, provenance)
+        minutes = job.robot_minutes or default_minutes or setup.entry.robot_minutes
+        self.dt = setup.dt
+        self.total_steps = math.ceil(minutes * 60 / self.dt)
+
+    @property
+    def robot_seconds(self) -> float:
+        return self.steps * self.dt
 
     @property
     def done(self) -> float:
         """The share of the run, from 0 to 1."""
-        return min(self.steps / self._total_steps, 1)
+        return min(self.steps / self.total_steps, 1)
 
     @property
     def finished(self) -> bool:
-        return self.done == 1 and self._folder.policy.exists()
+        passed_on = self.job.stage is not None and self.job.stage.passed_on
+        return (self.done == 1 or passed_on) and self.folder.policy.exists()
 
     @contextmanager
-    def saving(self, actor: Actor, tensors: Callable[[], Tensors]) -> Iterator[None]:
-        """`note` belongs inside this. However it is left, the run can resume."""
-        self._actor, self._tensors = actor, tensors
-        with closing(configure(str(self._folder.path / "tensorboard"), ["tensorboard"])) as board:
-            self._board = board
-            try:
+    def saving(self, snapshot: Snapshot, interval: float = SAVE_OFTEN) -> Iterator[None]:
+        from stable_baselines3.common.logger import configure
+
+        try:
+            self.board = configure(str(self.folder.path / "tensorboard"), ["tensorboard"])
+            with super().saving(snapshot, interval):
                 yield
-            finally:
-                self._save()
+            self.board.close()
+        except OSError as error:
+            raise InputError(f"Cannot write in {self.folder.path}: {error.strerror}.") from error
 
     def note(self, episodes: Sequence[Episode], losses: dict[str, float]) -> None:
-        if time.monotonic() - self._saved_at > SECONDS_BETWEEN_CHECKPOINTS:
-            self._save()
-        if not episodes:
+        """Adds a point to the curve, if any of these episodes counts."""
+        if not (episodes := [episode for episode in episodes if not episode.fault]):
             return
         summary = summarise(episodes)
-        point = CurvePoint(
-            seconds=time.monotonic() - self._began,
-            robot_seconds=self.steps * self._dt,
-            done=self.done,
-            mean_return=summary["mean_return"],
-            success_rate=summary["success_rate"],
-            losses=losses,
-        )
-        self._state = self._state.model_copy(update={"curve": (*self._state.curve, point)})
-        for key, value in losses.items():
-            self._board.record(f"train/{key}", value)
-        for key in ("mean_return", "success_rate"):
-            self._board.record(f"episodes/{key}", summary[key])
-        self._board.dump(self.steps)
-        self._job.report(point)
+        figures = {k: summary.get(k) for k in ("mean_return", "success_rate", "mean_speed")}
+        for group, values in (("episodes", figures), ("train", losses)):
+            for key, value in values.items():
+                if value is not None:
+                    self.board.record(f"{group}/{key}", value)
+        self.board.dump(self.steps)
+        clocks = {"seconds": self.seconds, "robot_seconds": self.robot_seconds, "done": self.done}
+        self.add(CurvePoint.model_validate({**clocks, **figures, "losses": losses}))
 
     def trained(self) -> Trained:
-        state, label = self._state, self._provenance.trained_on
-        resumed = self.resume_from is not None
+        state, resumed = self.state, self.resume_from is not None
+        label = self._provenance.trained_on
         return Trained(
-            self._folder.policy, label, state.seconds, state.steps * self._dt, state.curve, resumed
+            self.folder.policy, label, state.seconds, self.robot_seconds, state.curve, resumed
         )
-
-    def _save(self) -> None:
-        actor, earlier = self._actor, self._provenance.robot_seconds
-        if not all(parameter.isfinite().all() for parameter in actor.parameters()):
-            raise TwinloopError("Training has diverged. The last sound checkpoint is kept.")
-        self._saved_at, weights = time.monotonic(), actor.weights()
-        progress = {"steps": self.steps, "seconds": self._saved_at - self._began}
-        self._state = self._state.model_copy(update=progress)
-        write_tensors(self._folder.checkpoint, CHECKPOINT_KIND, self._state, self._tensors())
-        experience = {"robot_seconds": earlier + self.steps * self._dt}
-        header = PolicyHeader(
-            interface=self._state.interface,
-            provenance=self._provenance.model_copy(update=experience),
-            layers=len(weights.layers),
-            activation=actor.activation,
-            squash=actor.squash,
-        )
-        PolicyFile(header, weights).save(self._folder.policy)

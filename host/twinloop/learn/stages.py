@@ -6,22 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from twinloop.core.policy_file import Provenance
-from twinloop.core.tensor_file import Tensors, read_tensors
-from twinloop.envs.assembly import Setup
-from twinloop.learn.job import Job, Trained
-from twinloop.learn.run_folder import CHECKPOINT_KIND, Checkpoint, CurvePoint, RunFolder
-
-
-@dataclass(frozen=True)
-class Stage:
-    # With the whole curriculum's command, and the experience of the stages before.
-    provenance: Provenance
-    earlier: RunFolder | None
-
-    def inheritance(self) -> Tensors | None:
-        if self.earlier is None:
-            return None
-        return read_tensors(self.earlier.checkpoint, CHECKPOINT_KIND, Checkpoint)[1]
+from twinloop.learn.job import Job, Stage, Trained
+from twinloop.learn.run_folder import CurvePoint, RunFolder
 
 
 @dataclass(frozen=True)
@@ -35,42 +21,41 @@ class Course:
     settings: Mapping[str, object] = field(default_factory=dict)
 
 
-def require_own_folder(job: Job, setup: Setup, **learner_recipe: object) -> None:
-    """Refuses a folder that holds another run now, and not after the earlier stages."""
-    recipe = {**job.recipe(setup), "fine_tuning": True, **learner_recipe}
-    RunFolder(job.out).earlier_work(Checkpoint(interface=setup.interface, recipe=recipe))
-
-
 def train_in_stages(
-    job: Job,
-    courses: Sequence[Course],
-    provenance: Provenance,
-    learn: Callable[[Job, Stage], Trained],
+    job: Job, courses: Sequence[Course], provenance: Provenance, learn: Callable[[Job], Trained]
 ) -> Trained:
     """The last stage is the job's own. The others get folders in its folder, and resume there.
 
-    `--robot-minutes` is shared out in proportion to the courses' own.
+    `--robot-minutes` is shared out in proportion to the courses' own. If it is raised, a stage
+    that the next has already started from is left alone, and the last stage takes its share.
     """
+    # A folder that holds another run is refused now, and not after the earlier stages.
+    job.earlier_work(*job.set_up())
     usual = sum(course.robot_minutes for course in courses)
+    folders = [RunFolder(job.out / Path(course.name).name) for course in courses[:-1]]
+    folders.append(RunFolder(job.out))
     whole = Trained(job.out, provenance.trained_on, 0, 0, (), False)
     earlier: RunFolder | None = None
     policies, done = {}, 0.0
-    for course in courses:
-        last, share = course is courses[-1], course.robot_minutes / usual
-        out = job.out if last else job.out / Path(course.name).name
+    for course, folder, later in zip(courses, folders, [*folders[1:], None], strict=True):
+        share = course.robot_minutes / usual
+        minutes = job.robot_minutes * share if job.robot_minutes else course.robot_minutes
+        if later is None:
+            minutes = max(minutes, (job.robot_minutes or usual) - whole.robot_seconds / 60)
         shifted = partial(_within, whole, done, share)
+        so_far = {"task": course.task, "robot_seconds": whole.robot_seconds}
+        passed_on = later is not None and later.checkpoint.exists()
         own = replace(
             job,
             task=course.task,
-            out=out,
+            out=folder.path,
             settings={**job.settings, **course.settings},
-            robot_minutes=job.robot_minutes * share if job.robot_minutes else course.robot_minutes,
+            robot_minutes=minutes,
             start_from=earlier.policy if earlier else job.start_from,
-            report=partial(_report, job, None if last else course.name, shifted),
+            report=partial(_report, job, course.name if later else None, shifted),
+            stage=Stage(provenance.model_copy(update=so_far), earlier, passed_on),
         )
-        so_far = {"task": course.task, "robot_seconds": whole.robot_seconds}
-        about = provenance.model_copy(update=so_far)
-        trained = learn(own, Stage(about, earlier))
+        trained = learn(own)
         whole = replace(
             trained,
             seconds=whole.seconds + trained.seconds,
@@ -78,7 +63,7 @@ def train_in_stages(
             curve=(*whole.curve, *map(shifted, trained.curve)),
             resumed=whole.resumed or trained.resumed,
         )
-        earlier, policies[course.name], done = RunFolder(out), str(trained.policy), done + share
+        earlier, policies[course.name], done = folder, str(trained.policy), done + share
     return replace(whole, figures={**whole.figures, "stages": policies})
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from twinloop.core.errors import InputError
@@ -13,11 +12,8 @@ from twinloop.envs.entry import resolve
 from twinloop.envs.loop import Loop
 from twinloop.envs.settings import PLACES
 from twinloop.learn.job import Job, Trained
-from twinloop.learn.ppo_tuning import PpoSettings
 from twinloop.learn.run_folder import CurvePoint
-from twinloop.learn.workers import usable_cores
-
-MAX_WORKERS = 128
+from twinloop.learn.workers import worker_count
 
 
 def train(
@@ -51,11 +47,8 @@ def train(
     name = str(algo or default).lower()
     if name not in entry.learners:
         raise InputError(f"{task} has no learner '{algo}'. {choices(name, entry.learners)}")
-    workers = min(usable_cores(), MAX_WORKERS) if workers is None else workers
     if robot_minutes is not None and not 0 < robot_minutes < math.inf:
         raise InputError(f"--robot-minutes must be above 0, not {robot_minutes:g}.")
-    if not 1 <= workers <= MAX_WORKERS:
-        raise InputError(f"--workers must be from 1 to {MAX_WORKERS}, not {workers}.")
     job = Job(
         task=task,
         out=Path(out),
@@ -67,15 +60,11 @@ def train(
         rig=rig,
         start_from=start_from,
         logs=tuple(map(Path, logs)),
-        workers=workers,
+        workers=worker_count(workers),
         report=report or (lambda point: None),
         watch=watch,
         wrap=wrap,
         wait_for_operator=wait_for_operator,
-        taken={},
         rehearsal=rehearsal,
     )
-    if name.endswith("ppo"):
-        chosen, job = job.take(PpoSettings)
-        job = replace(job, ppo=chosen)
     return resolve(entry.learners[name])(job)

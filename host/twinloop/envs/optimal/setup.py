@@ -48,7 +48,7 @@ class SystemSetup(Setup):
         if self.settings.goal.hold and not system.rests_at_goal:
             raise InputError(f"The goals of {self.entry.name} move, so none can be held.")
         self.robot_name, self.joint_names = system.name, tuple(system.controls)
-        self.frame_rate = system.frame_rate
+        self.frame_rate, self.state_names = system.frame_rate, tuple(system.states)
 
     @property
     def label(self) -> str:

@@ -1,1 +1,0 @@
-"""The arm's learners: a curriculum, hindsight, and imitation of the expert."""

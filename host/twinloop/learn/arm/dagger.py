@@ -1,12 +1,6 @@
-"""Copying the arm's expert."""
+"""Until the entry that names this has moved."""
 
-from dataclasses import replace
+from twinloop.learn.families import arm as moved
 
-from twinloop.learn import imitation
-from twinloop.learn.job import Job, Trained
-
-DAGGER = imitation.ImitationTuning()
-
-
-def train(job: Job) -> Trained:
-    return imitation.train(replace(job, settings={"layout": "varied", **job.settings}), DAGGER)
+train = moved.train_with_dagger
+# Temporary.

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.signal import lfilter
 from torch import Tensor
 
-from twinloop.learn.off_policy.experience import Experience
-from twinloop.learn.off_policy.networks import LOG_STD_LIMITS, Actor, perceptron
-from twinloop.learn.off_policy.torch_state import Parts
+from twinloop.learn.networks import LOG_STD_LIMITS, Actor, descend, perceptron
+from twinloop.learn.off_policy.experience import Experience, discounted_sums
+from twinloop.learn.torch_state import Parts
 
 
 @dataclass(frozen=True)
@@ -81,10 +80,10 @@ class ActorCritic:
         critic_loss = objective = 0.0
         for rows in torch.from_numpy(self._rng.integers(len(actions), size=(steps, tuning.batch))):
             error = (self._value(observations[rows]) - targets[rows]).square().mean()
-            critic_loss += _descend(self._critic_adam, error)
+            critic_loss += descend(self._critic_adam, error)
             if not critic_only:
                 likelihood = self._log_likelihood(observations[rows], actions[rows])
-                objective -= _descend(self._actor_adam, -(weights[rows] * likelihood).mean())
+                objective -= descend(self._actor_adam, -(weights[rows] * likelihood).mean())
         losses = {"critic_loss": critic_loss / steps}
         return losses if critic_only else losses | {"actor_objective": objective / steps}
 
@@ -111,17 +110,10 @@ class ActorCritic:
             values = estimates.numpy()
             values[-1] *= not episode.terminated
             surprises = episode.rewards + gamma * values[1:] - values[:-1]
-            advantages.append(lfilter([1], [1, -fading], surprises[::-1])[::-1])
+            advantages.append(discounted_sums(surprises, fading))
             baselines.append(values[:-1])
         return _stacked(advantages), _stacked(advantages) + _stacked(baselines)
 
 
 def _stacked(arrays: list[np.ndarray]) -> Tensor:
     return torch.from_numpy(np.concatenate(arrays, dtype=np.float32))
-
-
-def _descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> float:
-    optimiser.zero_grad()
-    torch.autograd.backward(loss)
-    optimiser.step()
-    return loss.item()

@@ -1,8 +1,7 @@
 """SB3's CrossQ and SAC updates, on our networks and replay buffer. Others collect the steps."""
 
 import copy
-from dataclasses import dataclass
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import torch
 from sb3_contrib import CrossQ
@@ -10,31 +9,14 @@ from stable_baselines3 import SAC
 from stable_baselines3.common.logger import Logger
 
 from twinloop.envs.gym_env import spaces
+from twinloop.learn.networks import Actor
+from twinloop.learn.off_policy.critics import Critics
 from twinloop.learn.off_policy.experience import Experience
-from twinloop.learn.off_policy.networks import Actor, Critics
 from twinloop.learn.off_policy.replay import Replay
-from twinloop.learn.off_policy.torch_state import Parts
+from twinloop.learn.off_policy.tuning import Tuning
+from twinloop.learn.torch_state import Parts
 
 NEVER = 1 << 62
-
-
-@dataclass(frozen=True)
-class Tuning:
-    algorithm: Literal["crossq", "sac"] = "crossq"
-    gamma: float = 0.9
-    # Steps of real reward in each target. They bridge the camera's delay.
-    lookahead: int = 3
-    critic_layers: tuple[int, ...] = (128, 128)
-    batch: int = 128
-    capacity: int = 500_000
-    critic_rate: float = 1e-3
-    actor_rate: float = 1e-3
-    # The weight of the actor's cost: its certainty, or its distance from an anchor.
-    cost_weight: float = 0.05
-    # For each action. With this, the weight is learnt, and starts from the above.
-    target_entropy: float | None = None
-    # CrossQ alone: critic updates for each of the actor's.
-    policy_delay: int = 2
 
 
 class _Networks(torch.nn.Module):

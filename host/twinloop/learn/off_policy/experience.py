@@ -1,6 +1,9 @@
 """One episode as a learner sees it. This imports no torch."""
 
 from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
 
 from twinloop.core.arrays import Floats
 
@@ -18,3 +21,9 @@ class Experience:
 
     def __len__(self) -> int:
         return len(self.rewards)
+
+
+def discounted_sums(values: Floats, discount: float) -> Floats:
+    """For each step, of its value and those after it."""
+    backward = accumulate(values[::-1].tolist(), lambda later, value: value + discount * later)
+    return np.array(list(backward))[::-1]

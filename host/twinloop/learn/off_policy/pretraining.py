@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.signal import lfilter
 from torch import Tensor
 
 from twinloop.core.errors import InputError
+from twinloop.learn.networks import descend
 from twinloop.learn.off_policy.actor_critic import ActorCritic
 from twinloop.learn.off_policy.agent import Agent
-from twinloop.learn.off_policy.experience import Experience
+from twinloop.learn.off_policy.experience import Experience, discounted_sums
 
 FEWEST_EPISODES = 3
 # Of the episodes, for each of the dev and the test split.
@@ -76,7 +76,7 @@ def _split(episodes: list[Experience], gamma: float) -> Split:
         if not episode.terminated:
             # An episode that was cut short is taken to go on as it went.
             rewards[-1] += gamma * episode.rewards.mean() / (1 - gamma)
-        returns.append(lfilter([1], [1, -gamma], rewards[::-1])[::-1])
+        returns.append(discounted_sums(rewards, gamma))
     columns = ([e.observations[:-1] for e in episodes], [e.actions for e in episodes], returns)
     return Split(*(torch.from_numpy(np.concatenate(each, dtype=np.float32)) for each in columns))
 
@@ -96,9 +96,7 @@ def _fit(
     for check in range(MOST_CHECKS):
         network.train()
         for rows in rng.integers(len(train.actions), size=(STEPS_BETWEEN_CHECKS, BATCH)):
-            optimiser.zero_grad()
-            torch.autograd.backward(errors(train, torch.from_numpy(rows)).square().mean())
-            optimiser.step()
+            descend(optimiser, errors(train, torch.from_numpy(rows)).square().mean())
         network.eval()
         if (error := rms("dev")) < lowest:
             lowest, best_check, best = error, check, copy.deepcopy(network.state_dict())

@@ -10,16 +10,14 @@ import numpy as np
 import torch
 
 from twinloop.core.errors import TwinloopError
-from twinloop.core.policy_file import PolicyFile, PolicyHeader
+from twinloop.core.policy_file import PolicyFile
 from twinloop.core.seams import Symmetric
-from twinloop.core.tensor_file import read_tensors, write_tensors
+from twinloop.learn.networks import approach, prepare_torch
 from twinloop.learn.off_policy.experience import Experience
-from twinloop.learn.off_policy.networks import approach
 from twinloop.learn.off_policy.pretraining import pretrain
-from twinloop.learn.off_policy.torch_state import Parts, load_state, state_of
-from twinloop.learn.on_robot.messages import GAIT_EPISODES, Advice, Behaviour, Brief, Lesson
+from twinloop.learn.on_robot.messages import GAIT_EPISODES, Advice, Brief, Lesson
 from twinloop.learn.on_robot.recipes import make_learner
-from twinloop.learn.run_folder import CHECKPOINT_KIND, Checkpoint
+from twinloop.learn.torch_state import Parts, load_state, state_of
 
 # This many updates fit into a short walk home. Any more are made during the next episode.
 PROMPT_UPDATES = 200
@@ -31,12 +29,10 @@ NICENESS = 10
 
 class Coach:
     def __init__(self, brief: Brief) -> None:
-        # With networks this small, more threads only take the control loop's core.
-        torch.set_num_threads(1)
+        prepare_torch(brief.provenance.seed + brief.state.steps)
         torch.set_flush_denormal(True)
         if brief.setup.on == "device" and hasattr(os, "nice"):
             os.nice(NICENESS)
-        torch.manual_seed(brief.provenance.seed + brief.state.steps)
         self._brief, self._state, self._dt = brief, brief.state, brief.setup.dt
         self._adapter = brief.setup.adapter(1)
         self._learner, self._recipe = make_learner(brief)
@@ -49,8 +45,7 @@ class Coach:
         for episode in self._copied:
             self._remember(episode)
         if brief.folder.checkpoint.exists():
-            _, tensors = read_tensors(brief.folder.checkpoint, CHECKPOINT_KIND, Checkpoint)
-            load_state(self._parts, tensors)
+            load_state(self._parts, brief.folder.read()[1])
         elif brief.demonstrations and not brief.from_gait:
             self._pretrain()
 
@@ -101,8 +96,7 @@ class Coach:
             if actor.anchor is not None:
                 approach(actor.anchor, actor.layers, 1 - (1 - recipe.anchor_drag) ** seconds)
         point = lesson.point.model_copy(update={"losses": self._losses})
-        progress = {"curve": (*self._state.curve, point), "seconds": point.seconds}
-        self._state = self._state.model_copy(update=progress)
+        self._state = self._state.with_point(point).model_copy(update={"seconds": point.seconds})
         before, after = (
             round(each, 6) // SECONDS_BETWEEN_SNAPSHOTS
             for each in (point.robot_seconds - seconds, point.robot_seconds)
@@ -115,7 +109,7 @@ class Coach:
         critic_only = self._state.steps < self._recipe.critic_first
         losses = self._learner.update(steps, critic_only)
         if not np.isfinite(list(losses.values())).all():
-            raise TwinloopError("Learning has diverged. The last saved policy is still sound.")
+            raise TwinloopError("Training has diverged. What was last saved is still sound.")
         return losses
 
     def _pretrain(self) -> None:
@@ -145,25 +139,14 @@ class Coach:
         if self._gait_walks:
             std = np.full_like(actor.std(), GAIT_NOISE)
             return Advice(None, std, True, {}, seconds, seconds_before)
-        behaviour = Behaviour(actor.weights(), actor.activation, actor.squash)
-        white = self._recipe.white_noise
+        behaviour, white = actor.behaviour(), self._recipe.white_noise
         return Advice(behaviour, actor.std(), white, self._losses, seconds, seconds_before)
 
     def _policy(self) -> PolicyFile:
-        actor, experience = self._saved_actor, {"robot_seconds": self._state.steps * self._dt}
-        weights = actor.weights()
-        header = PolicyHeader(
-            interface=self._state.interface,
-            provenance=self._brief.provenance.model_copy(update=experience),
-            layers=len(weights.layers),
-            activation=actor.activation,
-            squash=actor.squash,
-        )
-        return PolicyFile(header, weights)
+        state, behaviour = self._state, self._saved_actor.behaviour()
+        return behaviour.policy(state.interface, self._brief.provenance, state.steps * self._dt)
 
     def _save(self) -> None:
         """The replay buffer is not saved here: the episode logs hold it."""
-        folder = self._brief.folder
-        write_tensors(folder.checkpoint, CHECKPOINT_KIND, self._state, state_of(self._parts))
-        if not self._gait_walks:
-            self._policy().save(folder.policy)
+        policy = None if self._gait_walks else self._policy()
+        self._brief.folder.save(self._state, state_of(self._parts), policy)

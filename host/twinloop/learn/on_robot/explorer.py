@@ -27,7 +27,7 @@ class Explorer:
         self._std = advice.std
         self._memory = 0 if advice.white_noise else np.exp(-self._dt / NOISE_TIME)
         if (behaviour := advice.behaviour) is not None:
-            self._network = Network(behaviour.weights, behaviour.activation, behaviour.squash)
+            self._network = behaviour.network()
 
     def reset(self, rows: Indices) -> None:
         self._noise = self._rng.standard_normal(len(self._std))

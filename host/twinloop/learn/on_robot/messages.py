@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import Field
 
 from twinloop.core.arrays import Floats
-from twinloop.core.network import Activation, Squash, Weights
 from twinloop.core.policy_file import PolicyFile, Provenance
 from twinloop.core.schema import Schema
 from twinloop.envs.assembly import Setup
+from twinloop.learn.behaviour import Behaviour
 from twinloop.learn.off_policy.experience import Experience
 from twinloop.learn.run_folder import Checkpoint, CurvePoint, RunFolder
 
@@ -46,13 +46,6 @@ class Brief:
     demonstrations: list[Experience]
     # Every episode that the run's logs hold. The checkpoint may have missed the last of them.
     earlier: list[Lesson]
-
-
-@dataclass(frozen=True)
-class Behaviour:
-    weights: Weights
-    activation: Activation
-    squash: Squash
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 from twinloop.core.errors import InputError
 from twinloop.core.network import Squash
+from twinloop.learn.networks import Actor
 from twinloop.learn.off_policy.actor_critic import ActorCritic, ActorCriticTuning
-from twinloop.learn.off_policy.agent import Agent, Tuning
-from twinloop.learn.off_policy.networks import Actor
+from twinloop.learn.off_policy.agent import Agent
+from twinloop.learn.off_policy.tuning import Tuning
 from twinloop.learn.on_robot.messages import Brief
 
 ACTOR_LAYERS = (64, 64)
@@ -55,7 +56,10 @@ def make_learner(brief: Brief) -> tuple[Agent | ActorCritic, Recipe]:
         updates_per_step=chosen.updates_per_step or recipe.updates_per_step,
         noise=chosen.noise or recipe.noise,
     )
-    actor, tuning = _actor(brief, recipe), recipe.tuning
+    interface, tuning = brief.state.interface, recipe.tuning
+    actor = Actor.starting(
+        brief.start, interface, ACTOR_LAYERS, "relu", recipe.squash, recipe.noise
+    )
     if isinstance(tuning, ActorCriticTuning):
         if actor.squash != "clip":
             raise InputError(
@@ -71,12 +75,3 @@ def make_learner(brief: Brief) -> tuple[Agent | ActorCritic, Recipe]:
         actor.log_std.requires_grad_(False)
     tuning = replace(tuning, algorithm="sac" if algorithm == "sac" else "crossq")
     return Agent(actor, tuning, seed), recipe
-
-
-def _actor(brief: Brief, recipe: Recipe) -> Actor:
-    if (start := brief.start) is not None:
-        header = start.header
-        return Actor.copying(start.weights, header.activation, header.squash, recipe.noise)
-    interface = brief.state.interface
-    sizes = [interface.observation_size, *ACTOR_LAYERS, interface.action_size]
-    return Actor(sizes, "relu", recipe.squash, recipe.noise)

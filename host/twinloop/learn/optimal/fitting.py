@@ -8,7 +8,8 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-from twinloop.core.network import Network, Weights
+from twinloop.core.tensor_file import Tensors
+from twinloop.learn.behaviour import Behaviour
 from twinloop.learn.optimal import imitation
 from twinloop.learn.optimal.corrections import ROUNDS_AT, corrected
 from twinloop.learn.optimal.crew import Crew
@@ -55,9 +56,16 @@ class Fitting:
         refined = max(self.done - self._settings.imitation_updates, 0)
         return float(self._dataset.durations.sum()) + refined * self._seconds_each
 
-    def resume(self, weights: Weights, done: int) -> None:
+    def snapshot(self) -> tuple[Behaviour, Tensors]:
+        network = self.network
+        layers = {f"layer{index}": layer.numpy() for index, layer in enumerate(network.layers)}
+        return self._behaviour(), {"mean": network.mean, "scale": network.scale, **layers}
+
+    def resume(self, tensors: Tensors, done: int) -> None:
         """The optimiser starts afresh, and warms up again."""
-        self.network, self.done = Perceptron(weights), done
+        network, self.done = self.network, done
+        network.mean, network.scale = tensors["mean"], tensors["scale"]
+        network.layers = [torch.tensor(tensors[f"layer{n}"]) for n in range(len(network.layers))]
 
     def imitate(self, crew: Crew) -> Iterator[None]:
         """Yields after each update."""
@@ -67,9 +75,8 @@ class Fitting:
         gradients = imitation.imitation_gradients(self.network, pairs, rng)
         while self.done < count:
             if self.done in rounds:
-                more = corrected(
-                    self._system, crew, pairs.dataset, self._policy(), self._settings, rng
-                )
+                policy = self._behaviour().network()
+                more = corrected(self._system, crew, pairs.dataset, policy, self._settings, rng)
                 pairs = pairs.extended_to(more)
                 gradients = imitation.imitation_gradients(self.network, pairs, rng)
             optimiser.step(next(gradients), imitation.RATE * (1 - self.done / count))
@@ -91,11 +98,11 @@ class Fitting:
 
     def errors(self) -> dict[str, float]:
         """RMS, between the network's actions and the solver's."""
-        network = self._policy()
+        network = self._behaviour().network()
         return {name: imitation.rms_error(network, *pairs) for name, pairs in self._probes.items()}
 
-    def _policy(self) -> Network:
-        return Network(self.network.weights(), "swish", "tanh")
+    def _behaviour(self) -> Behaviour:
+        return Behaviour(self.network.weights(), "swish", "tanh")
 
     def _rng(self) -> np.random.Generator:
         return stream(Stream.TRAINING, self._seed, self.done)

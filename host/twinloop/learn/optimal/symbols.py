@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from twinloop.core.errors import MissingTool
+from twinloop.core.errors import missing_extra
 from twinloop.core.files import write_atomically
 from twinloop.hardware.build_cache import cache_folder, cached_build
 from twinloop.tasks.optimal.system import Vector
@@ -14,9 +14,7 @@ from twinloop.tasks.optimal.system import Vector
 try:
     import casadi
 except ModuleNotFoundError as missing:
-    raise MissingTool(
-        "Solving for optimal trajectories needs casadi. In a clone, run: pip install '.[optimal]'"
-    ) from missing
+    raise missing_extra("Solving for optimal trajectories", "optimal") from missing
 
 # CasADi's overloads are too loosely typed to check against.
 ca: Any = casadi

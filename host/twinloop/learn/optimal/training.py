@@ -1,16 +1,15 @@
 """`--algo optimal`: solve, imitate, refine and evaluate. The same command again resumes it."""
 
-import time
 from contextlib import closing
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from twinloop.core.errors import InputError
 from twinloop.core.files import write_atomically
-from twinloop.core.policy_file import PolicyFile, PolicyHeader, read_policy
+from twinloop.core.policy_file import PolicyFile, read_policy
 from twinloop.core.schema import validate
-from twinloop.core.tensor_file import write_tensors
 from twinloop.envs.optimal.setup import LABEL, SystemSetup
 from twinloop.learn.job import Job, Trained
 from twinloop.learn.optimal.crew import Crew
@@ -20,15 +19,13 @@ from twinloop.learn.optimal.fingerprint import fingerprint
 from twinloop.learn.optimal.generation import generate
 from twinloop.learn.optimal.settings import OptimalSettings
 from twinloop.learn.optimal.streams import Stream, stream
-from twinloop.learn.run_folder import CHECKPOINT_KIND, Checkpoint, CurvePoint, RunFolder
-
-if TYPE_CHECKING:
-    from twinloop.learn.optimal.fitting import Fitting
+from twinloop.learn.run_folder import CurvePoint
+from twinloop.learn.sitting import Sitting
 
 EVALUATION_NAME, PICTURE_NAME = "evaluation.json", "paths.png"
 # The share of the run that is done after solving, imitating and refining.
 SOLVED, IMITATED, REFINED = 0.3, 0.35, 0.9
-POINTS_IN_A_CURVE, SAVE_INTERVAL = 50, 10.0
+POINTS_IN_A_CURVE = 50
 
 
 def train(job: Job) -> Trained:
@@ -36,7 +33,7 @@ def train(job: Job) -> Trained:
         raise InputError(
             "This learner starts from the solver, so it takes no --start-from or --logs."
         )
-    _, job = job.take(OptimalSettings)
+    _, job = job.take(OptimalSettings, may_change=True)
     setup, _ = job.set_up()
     assert isinstance(setup, SystemSetup)
     settings = validate(
@@ -64,106 +61,69 @@ def train(job: Job) -> Trained:
         run.seconds,
         robot_seconds,
         run.state.curve,
-        run.resumed,
+        run.resume_from is not None,
         figures,
         remarks,
     )
 
 
-class _Run:
-    """The checkpoint counts updates, and the policy file holds the weights."""
+class _Run(Sitting):
+    """Its steps are the network's updates."""
 
     def __init__(self, job: Job, setup: SystemSetup, settings: OptimalSettings) -> None:
-        self._job, self._setup, self._settings = job, setup, settings
-        self.folder, self._began = RunFolder(job.out), time.monotonic()
-        own = settings.model_dump(exclude={"dataset", "tests", "compared"})
-        own["system"] = fingerprint(setup.system, for_policy=True)
-        fresh = Checkpoint(interface=setup.interface, recipe=job.recipe(setup) | own)
-        earlier = self.folder.earlier_work(fresh)
-        self.state = earlier[0] if earlier else fresh
-        self.resumed = earlier is not None and self.folder.policy.exists()
-        self._began -= self.state.seconds
-        self._saved_at = self.seconds
+        kept = settings.model_dump(exclude={"dataset", "tests", "compared"})
+        kept["system"] = fingerprint(setup.system, for_policy=True)
+        provenance = job.provenance(setup).model_copy(update={"trained_on": LABEL})
+        super().__init__(replace(job, kept=kept), setup, None, provenance)
+        self._setup, self._settings = setup, settings
 
     @property
-    def seconds(self) -> float:
-        return time.monotonic() - self._began
+    def robot_seconds(self) -> float:
+        return self._fitting.robot_seconds
 
     def solving(self, share: float) -> None:
-        self._report(0, SOLVED * share)
+        self._report(SOLVED * share)
 
     def fit(self, dataset: Dataset) -> PolicyFile:
         # Imported late, so that a flaw in the problem is reported without waiting for torch.
         from twinloop.learn.optimal.fitting import Fitting, small_arithmetic
 
-        job, imitating = self._job, self._settings.imitation_updates
-        minutes = job.robot_minutes or self._setup.entry.robot_minutes
-        fitting = Fitting(self._setup.system, dataset, self._settings, minutes, job.seed)
-        if self.resumed:
-            fitting.resume(read_policy(self.folder.policy).weights, self.state.steps)
-        crew = Crew(self._setup, self._settings.intervals, job.workers)
-        with small_arithmetic(), closing(crew):
-            for _ in fitting.imitate(crew):
-                if fitting.done == imitating:
-                    self._update(pretraining=fitting.errors())
-                if fitting.done % 100 == 0:
-                    self._report(0, SOLVED + (IMITATED - SOLVED) * fitting.done / imitating)
-                self._save_if_due(fitting)
-            refining = fitting.total - imitating
-            for _ in fitting.refine():
-                if (fitting.total - fitting.done) % max(refining // POINTS_IN_A_CURVE, 1) == 0:
-                    self._add_point(fitting, (fitting.done - imitating) / refining)
-                self._save_if_due(fitting)
+        job, setup, settings = self.job, self._setup, self._settings
+        minutes = job.robot_minutes or setup.entry.robot_minutes
+        fitting = self._fitting = Fitting(setup.system, dataset, settings, minutes, job.seed)
+        if self.resume_from is not None:
+            fitting.resume(self.resume_from, self.steps)
+        imitating = settings.imitation_updates
+        refining = fitting.total - imitating
+        crew = Crew(setup, settings.intervals, job.workers)
+        with small_arithmetic(), closing(crew), self.saving(fitting.snapshot):
+            for _ in chain(fitting.imitate(crew), fitting.refine()):
+                self.steps = done = fitting.done
+                if done == imitating:
+                    self.state = self.state.model_copy(update={"pretraining": fitting.errors()})
+                if done <= imitating:
+                    if done % 100 == 0:
+                        self._report(SOLVED + (IMITATED - SOLVED) * done / imitating)
+                elif (fitting.total - done) % max(refining // POINTS_IN_A_CURVE, 1) == 0:
+                    self._add_point((done - imitating) / refining)
+                self.save_if_due()
         return read_policy(self.folder.policy)
 
-    def _add_point(self, fitting: "Fitting", share: float) -> None:
-        point = self._report(
-            fitting.robot_seconds,
-            IMITATED + (REFINED - IMITATED) * share,
-            np.concatenate([batch.arrived for batch in fitting.recent]).mean(),
-            np.concatenate([batch.costs for batch in fitting.recent]).mean(),
-        )
-        self._update(curve=(*self.state.curve, point))
-
-    def _report(
-        self, robot_seconds: float, done: float, success: float = 0, cost: float = 0
-    ) -> CurvePoint:
+    def _add_point(self, share: float) -> None:
+        recent = self._fitting.recent
         point = CurvePoint(
             seconds=self.seconds,
-            robot_seconds=robot_seconds,
-            mean_return=-cost,
-            success_rate=success,
-            done=done,
+            robot_seconds=self.robot_seconds,
+            mean_return=-np.concatenate([batch.costs for batch in recent]).mean(),
+            success_rate=np.concatenate([batch.arrived for batch in recent]).mean(),
+            done=IMITATED + (REFINED - IMITATED) * share,
         )
-        self._job.report(point)
-        return point
+        self.add(point)
 
-    def _save_if_due(self, fitting: "Fitting") -> None:
-        if fitting.done < fitting.total and self.seconds < self._saved_at + SAVE_INTERVAL:
-            return
-        self._saved_at, weights = self.seconds, fitting.network.weights()
-        self._update(steps=fitting.done, seconds=self.seconds)
-        made = {"trained_on": LABEL, "robot_seconds": fitting.robot_seconds}
-        header = PolicyHeader(
-            interface=self.state.interface,
-            provenance=self._job.provenance(self._setup).model_copy(update=made),
-            layers=len(weights.layers),
-            activation="swish",
-            squash="tanh",
-        )
-        if not self.folder.checkpoint.exists():
-            # A policy with no checkpoint would stop the run from resuming.
-            write_tensors(
-                self.folder.checkpoint,
-                CHECKPOINT_KIND,
-                self.state.model_copy(update={"steps": 0}),
-                {},
-            )
-        PolicyFile(header, weights).save(self.folder.policy)
-        write_tensors(self.folder.checkpoint, CHECKPOINT_KIND, self.state, {})
-
-    def _update(self, **changes: object) -> None:
-        self.state = self.state.model_copy(update=changes)
+    def _report(self, done: float) -> None:
+        """Progress before any episode has been played."""
+        none = {"robot_seconds": 0, "mean_return": 0, "success_rate": 0}
+        self.job.report(CurvePoint.model_validate({"seconds": self.seconds, "done": done, **none}))
 
 
 def _evaluate(

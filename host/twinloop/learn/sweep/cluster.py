@@ -5,15 +5,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from twinloop.core.errors import InputError, MissingTool
+from twinloop.core.errors import InputError, missing_extra
 from twinloop.learn.sweep.processes import Submit, log, perform_alone
 
 try:
     import distributed
 except ModuleNotFoundError as missing:
-    raise MissingTool(
-        "--scheduler needs Dask. In a clone, run: pip install '.[sweep]'"
-    ) from missing
+    raise missing_extra("A cluster", "sweep") from missing
 
 CONNECT_TIMEOUT = 10.0
 

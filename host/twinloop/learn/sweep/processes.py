@@ -1,6 +1,7 @@
 """Worker processes, each replaced if it dies.
 
 One death would break the whole of a ProcessPoolExecutor, and lose the other workers' cells too.
+They are no `children.Child`, since neither that nor a Dask worker may start processes of its own.
 """
 
 import logging

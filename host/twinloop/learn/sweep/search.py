@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from twinloop.core.errors import MissingTool
+from twinloop.core.errors import missing_extra
 from twinloop.learn.sweep.file import Range, Search, Value
 
 try:
     import optuna
 except ModuleNotFoundError as missing:
-    raise MissingTool("A search needs Optuna. In a clone, run: pip install '.[sweep]'") from missing
+    raise missing_extra("A search", "sweep") from missing
 
 SIGNIFICANT_FIGURES = 3
 

@@ -18,8 +18,7 @@ from twinloop.learn.sweep.file import Search, Value, read_sweep
 from twinloop.learn.sweep.processes import Submit, local_workers
 from twinloop.learn.sweep.store import Store
 from twinloop.learn.sweep.work import check_evaluation, check_training
-from twinloop.learn.training import MAX_WORKERS
-from twinloop.learn.workers import usable_cores
+from twinloop.learn.workers import worker_count
 
 
 @dataclass(frozen=True)
@@ -127,9 +126,7 @@ class Sweep:
 
 def _workers(count: int | None, scheduler: str | None) -> AbstractContextManager[Submit]:
     if scheduler is None:
-        if count is not None and not 1 <= count <= MAX_WORKERS:
-            raise InputError(f"--workers must be from 1 to {MAX_WORKERS}, not {count}.")
-        return local_workers(count or usable_cores())
+        return local_workers(worker_count(count))
     if count is not None:
         raise InputError("--workers counts local processes. A --scheduler has its own workers.")
     from twinloop.learn.sweep.cluster import cluster_workers

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from stable_baselines3.common.vec_env import VecEnv
 
 from twinloop.core.arrays import Flags, Floats
@@ -26,23 +25,13 @@ class WorkersEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Floats, Floats, Flags, list[dict[str, Any]]]:
-        shares = self._workers.step(self._actions)
-        infos: list[dict[str, Any]] = []
-        for share in shares:
-            own: list[dict[str, Any]] = [{} for _ in share.done]
-            ends = zip(
-                share.done.nonzero()[0], share.final_observations, share.truncated, strict=True
-            )
-            for row, final, truncated in ends:
-                own[row] = {"terminal_observation": final, "TimeLimit.truncated": truncated}
-            infos += own
-            self.finished += share.episodes
-        return (
-            np.concatenate([share.observation for share in shares]),
-            np.concatenate([share.reward for share in shares]),
-            np.concatenate([share.done for share in shares]),
-            infos,
-        )
+        step = self._workers.step(self._actions)
+        infos: list[dict[str, Any]] = [{} for _ in step.done]
+        ends = zip(step.done.nonzero()[0], step.final_observations, step.truncated, strict=True)
+        for row, final, truncated in ends:
+            infos[row] = {"terminal_observation": final, "TimeLimit.truncated": truncated}
+        self.finished += step.episodes
+        return step.observation, step.reward, step.done, infos
 
     def close(self) -> None:
         """The workers belong to whoever started them."""

@@ -27,6 +27,8 @@ class PpoTuning:
     fine_tuning_rate_scale: float = 0.1
     # A value that hardly varies in the twin must not be magnified, as it may vary on a device.
     smallest_scale: float = 0.1
+    # Whether the policy has an LSTM.
+    memory: bool = False
 
 
 class PpoSettings(Schema):
@@ -45,9 +47,3 @@ class PpoSettings(Schema):
             final_learning_rate=min(changed.final_learning_rate, changed.learning_rate),
             layers=tuple(self.width or size for size in tuning.layers),
         )
-
-    def in_words(self) -> str:
-        return " ".join(f"{key}={value}" for key, value in self if value is not None) or "default"
-
-
-WALKER = PpoTuning()

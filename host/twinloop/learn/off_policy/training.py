@@ -1,31 +1,29 @@
 """SAC in the batched twin, with demonstrations and hindsight if they are given."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from pydantic import Field
 
 from twinloop.core.arrays import Floats
 from twinloop.core.errors import InputError
 from twinloop.core.log_files import log_files
-from twinloop.core.network import Network
-from twinloop.core.policy_file import PolicyFile
-from twinloop.core.schema import Schema
+from twinloop.core.tensor_file import Tensors
 from twinloop.envs.assembly import Setup
 from twinloop.envs.policies import Scripted
 from twinloop.envs.results import Episode
+from twinloop.learn.behaviour import Behaviour
 from twinloop.learn.job import Job, Trained
-from twinloop.learn.off_policy.agent import Agent, Tuning
+from twinloop.learn.networks import Actor, prepare_torch
+from twinloop.learn.off_policy.agent import Agent
 from twinloop.learn.off_policy.experience import Experience
-from twinloop.learn.off_policy.networks import Actor
+from twinloop.learn.off_policy.logged import read_experience
 from twinloop.learn.off_policy.pretraining import pretrain
-from twinloop.learn.off_policy.torch_state import load_state, state_of
-from twinloop.learn.on_robot.logged import read_experience
+from twinloop.learn.off_policy.tuning import ReplaySettings, TwinRecipe
 from twinloop.learn.shard import Shard, Transitions
-from twinloop.learn.sitting import Sitting
-from twinloop.learn.stages import Stage
+from twinloop.learn.sitting import SAVE_SELDOM, BatchSitting
+from twinloop.learn.torch_state import load_state, state_of
 from twinloop.learn.workers import Workers
 
 ROBOTS = 48
@@ -39,27 +37,6 @@ DEMONSTRATION_NOISE = 0.1
 Hindsight = Callable[[Experience], list[Experience]]
 
 
-class ReplaySettings(Schema):
-    # Episodes of the scripted expert to start from.
-    demonstrations: int = Field(default=0, ge=0, le=5000)
-    hindsight: bool = False
-    updates_per_step: float = Field(default=0.15, gt=0, le=32)
-
-    def recipe(self, job: Job) -> dict[str, object]:
-        """What must stay the same for the run to resume."""
-        return self.model_dump() | {"logs": len(log_files(job.logs))}
-
-
-@dataclass(frozen=True)
-class Recipe:
-    tuning: Tuning
-    # Seconds that the discount looks ahead.
-    horizon: float
-    noise: float
-    # Steps of experience before the actor may change.
-    critic_first: int
-
-
 class _Stitcher:
     """Joins a batch's steps into whole episodes."""
 
@@ -67,41 +44,41 @@ class _Stitcher:
         self.observation = observation
         self._steps: list[list[tuple[Floats, Floats, float]]] = [[] for _ in observation]
 
-    def add(self, actions: Floats, shares: Sequence[Transitions]) -> Iterator[Experience]:
-        rewards = np.concatenate([share.reward for share in shares])
-        for own, *step in zip(self._steps, self.observation, actions, rewards, strict=True):
-            own.append((step[0], step[1], step[2]))
-        self.observation = np.concatenate([share.observation for share in shares])
-        for index, share in enumerate(shares):
-            rows = index * len(share.done) + share.done.nonzero()[0]
-            for row, final, cut in zip(
-                rows, share.final_observations, share.truncated, strict=True
-            ):
-                seen, done, paid = zip(*self._steps[row], strict=True)
-                self._steps[row] = []
-                yield Experience(np.array([*seen, final]), np.array(done), np.array(paid), not cut)
+    def add(self, actions: Floats, step: Transitions) -> Iterator[Experience]:
+        for own, *taken in zip(self._steps, self.observation, actions, step.reward, strict=True):
+            own.append((taken[0], taken[1], taken[2]))
+        self.observation = step.observation
+        ends = zip(step.done.nonzero()[0], step.final_observations, step.truncated, strict=True)
+        for row, final, cut in ends:
+            seen, done, paid = zip(*self._steps[row], strict=True)
+            self._steps[row] = []
+            yield Experience(np.array([*seen, final]), np.array(done), np.array(paid), not cut)
 
 
 def train(
     job: Job,
     settings: ReplaySettings,
-    recipes: tuple[Recipe, Recipe],
-    stage: Stage,
+    recipes: tuple[TwinRecipe, TwinRecipe],
     hindsight: Hindsight | None = None,
 ) -> Trained:
     """`recipes` are for learning from scratch, and for improving on a copy or a trained policy."""
     setup, start = job.set_up()
-    logs = log_files(job.logs)
-    minutes = job.robot_minutes or setup.entry.robot_minutes
-    sitting = Sitting(job, setup, stage.provenance, minutes, settings.recipe(job))
+    sitting = BatchSitting(job, setup, start, job.provenance(setup, with_workers=True))
     if sitting.finished:
         return sitting.trained()
-    earlier = stage.inheritance()
+    logs, earlier = log_files(job.logs), job.inheritance()
     head_start = earlier is None and bool(start or logs or settings.demonstrations)
     recipe = recipes[head_start]
-    actor = _actor(setup, start, recipe, head_start)
+    prepare_torch(sitting.seed)
+    # An actor that copies actions must be able to reach their limits.
+    actor = Actor.starting(
+        start, setup.interface, LAYERS, "relu", "clip" if head_start else "tanh", recipe.noise
+    )
     tuning = replace(recipe.tuning, gamma=1 - min(setup.dt / recipe.horizon, 0.5))
     agent = Agent(actor, tuning, sitting.seed)
+
+    def snapshot() -> tuple[Behaviour, Tensors]:
+        return actor.behaviour(), {**state_of(agent.parts), **agent.replay.tensors()}
 
     def views(episode: Experience) -> list[Experience]:
         return [episode, *(hindsight(episode) if hindsight else ())]
@@ -124,34 +101,26 @@ def train(
         agent.replay.restore(sitting.resume_from)
     with (
         closing(Workers(setup, job.workers, sitting.seed, ROBOTS)) as workers,
-        sitting.saving(actor, lambda: {**state_of(agent.parts), **agent.replay.tensors()}),
+        sitting.saving(snapshot, SAVE_SELDOM),
     ):
         stitcher, rng = _Stitcher(workers.first_observation()), np.random.default_rng(sitting.seed)
         updates = max(1, round(settings.updates_per_step * STEPS_IN_A_BURST * workers.size))
         while sitting.done < 1:
             episodes: list[Episode] = []
             for _ in range(BURSTS_IN_A_POINT):
-                network, std = Network(actor.weights(), actor.activation, actor.squash), actor.std()
+                network, std = actor.behaviour().network(), actor.std()
                 for noise in rng.normal(0, std, (STEPS_IN_A_BURST, workers.size, len(std))):
                     actions = network.act(stitcher.observation, noise)
-                    shares = workers.step(actions)
-                    episodes += [episode for share in shares for episode in share.episodes]
-                    for episode in stitcher.add(actions, shares):
+                    step = workers.step(actions)
+                    episodes += step.episodes
+                    for episode in stitcher.add(actions, step):
                         for view in views(episode):
                             agent.add(view)
                 sitting.steps += STEPS_IN_A_BURST * workers.size
                 losses = agent.update(updates, critic_only=sitting.steps < recipe.critic_first)
             sitting.note(episodes, losses)
+            sitting.save_if_due()
     return sitting.trained()
-
-
-def _actor(setup: Setup, start: PolicyFile | None, recipe: Recipe, head_start: bool) -> Actor:
-    if start is not None:
-        header = start.header
-        return Actor.copying(start.weights, header.activation, header.squash, recipe.noise)
-    sizes = [setup.interface.observation_size, *LAYERS, setup.interface.action_size]
-    # An actor that copies actions must be able to reach their limits.
-    return Actor(sizes, "relu", "clip" if head_start else "tanh", recipe.noise)
 
 
 def _demonstrate(setup: Setup, count: int, seed: int) -> list[Experience]:
@@ -167,7 +136,7 @@ def _demonstrate(setup: Setup, count: int, seed: int) -> list[Experience]:
             actions = rng.normal(expert.act(shard.observation), DEMONSTRATION_NOISE).clip(-1, 1)
             step = shard.step(actions)
             expert.reset(step.done.nonzero()[0])
-            ended = zip(list(stitcher.add(actions, [step])), step.episodes, strict=True)
+            ended = zip(list(stitcher.add(actions, step)), step.episodes, strict=True)
             shown += [experience for experience, episode in ended if episode.success]
             tried += len(step.episodes)
             if tried > 10 * max(len(shown), ROBOTS):

@@ -1,25 +1,35 @@
-"""An actor with the layout of the policy file, and two critics that run as one network.
-
-At these sizes a call into torch costs more than its arithmetic, so both make few calls.
-"""
+"""An actor in torch with the layout of the policy file, and what its learners share."""
 
 import copy
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from twinloop.core.arrays import Floats
 from twinloop.core.network import Activation, Squash, Weights
+from twinloop.core.policy_file import Interface, PolicyFile
+from twinloop.learn.behaviour import Behaviour
 
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU, "swish": nn.SiLU}
 LOG_STD_LIMITS = (-4.0, 0.5)
-CRITICS = 2
+
+
+def prepare_torch(seed: int) -> None:
+    torch.manual_seed(seed % 2**32)
+    # With networks this small, more threads only fight the processes that drive the robots.
+    torch.set_num_threads(1)
+
+
+def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> float:
+    optimiser.zero_grad()
+    torch.autograd.backward(loss)
+    optimiser.step()
+    return loss.item()
 
 
 def perceptron(sizes: Sequence[int], activation: Activation) -> nn.Sequential:
@@ -46,9 +56,22 @@ class Actor(nn.Module):
         self.anchor: nn.Module | None = None
 
     @classmethod
-    def copying(cls, weights: Weights, activation: Activation, squash: Squash, std: float) -> Self:
+    def starting(
+        cls,
+        start: PolicyFile | None,
+        interface: Interface,
+        hidden: Sequence[int],
+        activation: Activation,
+        squash: Squash,
+        std: float,
+    ) -> Self:
+        """A copy of `start`, or without one a new actor of this form."""
+        if start is None:
+            sizes = [interface.observation_size, *hidden, interface.action_size]
+            return cls(sizes, activation, squash, std)
+        weights = start.weights
         sizes = [len(weights.mean), *(len(bias) for _, bias in weights.layers)]
-        actor = cls(sizes, activation, squash, std)
+        actor = cls(sizes, start.header.activation, start.header.squash, std)
         arrays = [weights.mean, weights.scale, *(a for layer in weights.layers for a in layer)]
         own = [actor.mean, actor.scale, *actor.layers.parameters()]
         for tensor, array in zip(own, arrays, strict=True):
@@ -86,10 +109,11 @@ class Actor(nn.Module):
     def set_bn_training_mode(self, mode: bool) -> None:
         """CrossQ calls this. Only the critics are normalised here."""
 
-    def weights(self) -> Weights:
+    def behaviour(self) -> Behaviour:
         arrays = [_copied(tensor) for tensor in self.layers.parameters()]
         layers = list(zip(arrays[::2], arrays[1::2], strict=True))
-        return Weights(_copied(self.mean), _copied(self.scale), layers)
+        weights = Weights(_copied(self.mean), _copied(self.scale), layers)
+        return Behaviour(weights, self.activation, self.squash)
 
     def std(self) -> Floats:
         return np.exp(_copied(self.log_std).clip(*LOG_STD_LIMITS))
@@ -103,38 +127,3 @@ def approach(network: nn.Module, target: nn.Module, share: float) -> None:
 
 def _copied(tensor: Tensor) -> Floats:
     return tensor.detach().numpy().copy()
-
-
-class Critics(nn.Module):
-    """Normalised over the batch for CrossQ, and over each layer for SAC."""
-
-    optimizer: torch.optim.Optimizer
-
-    def __init__(self, inputs: int, hidden: Sequence[int], norm: Literal["batch", "layer"]) -> None:
-        super().__init__()
-        self.matrices, self.biases = nn.ParameterList(), nn.ParameterList()
-        for before, after in pairwise([inputs, *hidden, 1]):
-            bound = 1 / math.sqrt(before)
-            self.matrices.append(torch.empty(CRITICS, after, before).uniform_(-bound, bound))
-            self.biases.append(torch.zeros(CRITICS, after, 1))
-        widths = [inputs, *(CRITICS * width for width in hidden)] if norm == "batch" else []
-        self.norms = nn.ModuleList(nn.BatchNorm1d(w, eps=1e-3, momentum=0.01) for w in widths)
-
-    def forward(self, observations: Tensor, actions: Tensor) -> tuple[Tensor, ...]:
-        # The batch is the last axis, where a norm sees both critics' features as one list.
-        values = torch.cat([observations, actions], dim=1).T
-        values = self._normalised(0, values) if self.norms else values
-        values = values.expand(CRITICS, -1, -1)
-        for index, (matrix, bias) in enumerate(zip(self.matrices, self.biases, strict=True)):
-            if index:
-                values = self._normalised(index, values.relu())
-            values = torch.baddbmm(bias, matrix, values)
-        return values.transpose(1, 2).unbind()
-
-    def set_bn_training_mode(self, mode: bool) -> None:
-        self.norms.train(mode)
-
-    def _normalised(self, index: int, values: Tensor) -> Tensor:
-        if self.norms:
-            return self.norms[index](values.reshape(1, -1, values.shape[-1])).view(values.shape)
-        return functional.layer_norm(values.mT, values.shape[1:2]).mT

@@ -9,11 +9,10 @@ from sb3_contrib import RecurrentPPO
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.torch_layers import MlpExtractor
 
-from twinloop.core.errors import TwinloopError
-from twinloop.core.network import Lstm
-from twinloop.core.policy_file import Interface, PolicyFile, Provenance
-from twinloop.learn.export import TOLERANCE, feed_forward_part
-from twinloop.learn.ppo import Learner
+from twinloop.core.network import Lstm, RecurrentNetwork
+from twinloop.learn.behaviour import Behaviour
+from twinloop.learn.ppo.export import feed_forward_part, require_same
+from twinloop.learn.ppo.learner import Learner
 
 MEMORY = 32
 States = tuple[torch.Tensor, torch.Tensor]
@@ -46,27 +45,20 @@ class RecurrentLearner(Learner):
     algorithm = RecurrentPPO
     network = SeeingAndRemembering
 
-    def export(self, interface: Interface, provenance: Provenance) -> PolicyFile:
-        return to_recurrent_file(self._ppo, interface, provenance)
+    def behaviour(self) -> Behaviour:
+        """Checks that the result acts as the learner does, over sequences with restarts."""
+        model: Any = self._ppo
+        plain, lstm = feed_forward_part(model), model.policy.lstm_actor
+        parts = {name: each.detach().numpy() for name, each in lstm.named_parameters()}
+        matrix = np.hstack([parts["weight_ih_l0"], parts["weight_hh_l0"]])
+        bias = parts["bias_ih_l0"] + parts["bias_hh_l0"]
+        weights = replace(plain.weights, lstm=Lstm(matrix, bias))
 
-
-def to_recurrent_file(model: Any, interface: Interface, provenance: Provenance) -> PolicyFile:
-    """Checks that the result acts as the learner does, over sequences with restarts."""
-    plain = feed_forward_part(model, interface, provenance)
-    parts = {
-        name: each.detach().numpy() for name, each in model.policy.lstm_actor.named_parameters()
-    }
-    matrix = np.hstack([parts["weight_ih_l0"], parts["weight_hh_l0"]])
-    weights = replace(plain.weights, lstm=Lstm(matrix, parts["bias_ih_l0"] + parts["bias_hh_l0"]))
-    policy = PolicyFile(plain.header.model_copy(update={"recurrent": True}), weights)
-
-    rng, network, states = np.random.default_rng(0), policy.network(), None
-    for scaled in rng.standard_normal((12, 8, interface.observation_size), np.float32):
-        starts = rng.random(len(scaled)) < 0.1
-        expected, states = model.predict(scaled, states, starts, deterministic=True)
-        network.reset(starts.nonzero()[0])
-        if not np.allclose(
-            network.act(weights.mean + weights.scale * scaled), expected, atol=TOLERANCE
-        ):
-            raise TwinloopError("The exported policy does not act as the learner does.")
-    return policy
+        rng, states = np.random.default_rng(0), None
+        network = RecurrentNetwork(weights, plain.activation, plain.squash)
+        for scaled in rng.standard_normal((12, 8, len(weights.mean)), np.float32):
+            starts = rng.random(len(scaled)) < 0.1
+            expected, states = model.predict(scaled, states, starts, deterministic=True)
+            network.reset(starts.nonzero()[0])
+            require_same(network.act(weights.mean + weights.scale * scaled), expected)
+        return replace(plain, weights=weights)

@@ -7,10 +7,12 @@ import numpy as np
 import torch
 from stable_baselines3 import PPO
 
-from twinloop.core.errors import InputError, TwinloopError
+from twinloop.core.arrays import Floats
+from twinloop.core.errors import TwinloopError
 from twinloop.core.network import Activation, Weights
-from twinloop.core.policy_file import Interface, PolicyFile, PolicyHeader, Provenance
-from twinloop.learn.off_policy.networks import ACTIVATIONS
+from twinloop.core.policy_file import PolicyFile
+from twinloop.learn.behaviour import Behaviour
+from twinloop.learn.networks import ACTIVATIONS
 
 TOLERANCE = 1e-3
 
@@ -34,8 +36,8 @@ def shaped_like(policy: PolicyFile, critic_layers: Sequence[int]) -> dict[str, A
     }
 
 
-def feed_forward_part(model: PPO, interface: Interface, provenance: Provenance) -> PolicyFile:
-    size = interface.observation_size
+def feed_forward_part(model: PPO) -> Behaviour:
+    size = model.policy.features_dim
     mean, scale = np.zeros(size), np.ones(size)
     if (normaliser := model.get_vec_normalize_env()) is not None:
         assert not isinstance(normaliser.obs_rms, dict)
@@ -44,40 +46,30 @@ def feed_forward_part(model: PPO, interface: Interface, provenance: Provenance) 
         (layer.weight.detach().numpy().copy(), layer.bias.detach().numpy().copy())
         for layer in _actor(model)
     ]
-    header = PolicyHeader(
-        interface=interface,
-        provenance=provenance,
-        layers=len(layers),
-        activation=_activation(model),
-        squash="clip",
-    )
-    return PolicyFile(header, Weights(mean.astype(np.float32), scale.astype(np.float32), layers))
+    weights = Weights(mean.astype(np.float32), scale.astype(np.float32), layers)
+    return Behaviour(weights, _activation(model), "clip")
 
 
-def to_policy_file(model: PPO, interface: Interface, provenance: Provenance) -> PolicyFile:
+def behaviour_of(model: PPO) -> Behaviour:
     """Checks that the result acts as the learner does, normalisation and clipping included."""
-    policy, normaliser = (
-        feed_forward_part(model, interface, provenance),
-        model.get_vec_normalize_env(),
-    )
-    mean, scale, size = policy.weights.mean, policy.weights.scale, interface.observation_size
-    probes = (mean + 2 * scale * np.random.default_rng(0).standard_normal((64, size))).astype("f")
+    behaviour, normaliser = feed_forward_part(model), model.get_vec_normalize_env()
+    mean, scale = behaviour.weights.mean, behaviour.weights.scale
+    probes = (mean + 2 * scale * np.random.default_rng(0).normal(size=(64, len(mean)))).astype("f")
     expected, _ = model.predict(
         normaliser.normalize_obs(probes) if normaliser else probes, deterministic=True
     )
-    if not np.allclose(policy.network().act(probes), expected, atol=TOLERANCE):
+    require_same(behaviour.network().act(probes), expected)
+    return behaviour
+
+
+def require_same(exported: Floats, expected: Floats) -> None:
+    if not np.allclose(exported, expected, atol=TOLERANCE):
         raise TwinloopError("The exported policy does not act as the learner does.")
-    return policy
 
 
 def adopt(model: PPO, policy: PolicyFile) -> None:
     """Start from this policy's actor. Its normalisation is kept as it is."""
     actor, weights = _actor(model), policy.weights
-    shapes = [matrix.shape for matrix, _ in weights.layers]
-    if [layer.weight.shape for layer in actor] != shapes or policy.header.squash != "clip":
-        raise InputError(
-            "PPO cannot start from a policy that has memory, or that SAC or CrossQ began."
-        )
     with torch.no_grad():
         for layer, (matrix, bias) in zip(actor, weights.layers, strict=True):
             layer.weight.copy_(torch.tensor(matrix))

@@ -1,0 +1,1 @@
+"""Which method trains each family of tasks, and how it is tuned."""

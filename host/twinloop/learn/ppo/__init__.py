@@ -1,0 +1,1 @@
+"""Stable-Baselines3's PPO in the batched twin, with or without memory."""

@@ -114,5 +114,5 @@ def test_nothing_is_overwritten_unasked_or_written_after_a_refusal(out, tmp_path
 def test_without_the_extra_it_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "build123d", None)
     monkeypatch.delitem(sys.modules, "twinloop.cad.export", raising=False)
-    with pytest.raises(MissingTool, match=r"pip install '\.\[cad\]'"):
+    with pytest.raises(MissingTool, match=r"pip install 'twinloop\[cad\]'"):
         cad("--out", tmp_path)

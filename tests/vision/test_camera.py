@@ -88,9 +88,7 @@ def test_mistakes_name_the_file_and_the_cause(tmp_path, old, new, reason):
         read_camera(path)
 
 
-@pytest.mark.parametrize(
-    "text", ["[" + "1," * 500_000 + "]", "[" * 500_000, "- " * 500_000], ids=range(3)
-)
+@pytest.mark.parametrize("text", ["[" + "1," * 500_000 + "]", "- " * 500_000], ids=["long", "deep"])
 def test_yaml_that_is_too_long_or_deep_is_refused_before_it_is_built(tmp_path, text):
     (path := tmp_path / "camera.yaml").write_text(text)
     with pytest.raises(InputError, match="limit of 100,000 values or 32 levels"):

@@ -9,7 +9,7 @@ TEST_PACKAGES := git doctest-dev avrdude mbpoll xvfb xauth libgl1 libgl1-mesa-dr
 
 # The learning benchmarks take hours. docs/results.md gives each one's command.
 SPEED_BENCHMARKS := simulation arm_simulation panda policy_call tracking command_latency \
-	optimal_speed wall_clock tui report sweep
+	optimal_speed wall_clock tui commands sweep
 
 .PHONY: demo test lint benchmarks install install-test
 

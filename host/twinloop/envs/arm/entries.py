@@ -4,9 +4,9 @@ from twinloop.envs.entry import Entry
 
 SCRIPTS = {"expert": "A scripted pick and place, steered by the camera."}
 LEARNERS = {
-    "ppo": "twinloop.learn.arm.curriculum:train_with_ppo",
-    "sac": "twinloop.learn.arm.sac:train",
-    "dagger": "twinloop.learn.arm.dagger:train",
+    "ppo": "twinloop.learn.families.arm:train_with_ppo",
+    "sac": "twinloop.learn.families.arm:train_with_sac",
+    "dagger": "twinloop.learn.families.arm:train_with_dagger",
 }
 
 

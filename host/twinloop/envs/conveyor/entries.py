@@ -3,8 +3,8 @@
 from twinloop.envs.entry import Entry
 
 LEARNERS = {
-    "ppo": "twinloop.learn.conveyor:train",
-    "recurrent-ppo": "twinloop.learn.conveyor:train_with_memory",
+    "ppo": "twinloop.learn.families.conveyor:train_with_ppo",
+    "recurrent-ppo": "twinloop.learn.families.conveyor:train_with_memory",
 }
 
 PANDA = Entry(

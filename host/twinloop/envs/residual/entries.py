@@ -7,8 +7,8 @@ SCRIPTS = {
     "replanner": "Plans the grasp again from the cube's observed pose.",
 }
 LEARNERS = {
-    "ppo": "twinloop.learn.residual:train",
-    "grasp-check": "twinloop.learn.grasp_check:train",
+    "ppo": "twinloop.learn.families.residual:train_with_ppo",
+    "grasp-check": "twinloop.learn.families.grasp_check:train",
 }
 
 

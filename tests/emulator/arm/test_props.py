@@ -18,7 +18,7 @@ from twinloop.robots.arm.table import reference_start
 ARM = load_arm()
 UNIT = ArmUnit.numbered(3, ARM)
 START = reference_start(ARM, 1, np.random.default_rng(0))
-ASIDE = np.append(-0.9, ARM.start[1:])
+ASIDE = np.append(reset.PAN_ASIDE, ARM.start[1:])
 
 
 @pytest.fixture
@@ -44,6 +44,14 @@ def test_the_cube_is_found_whichever_face_is_up_and_so_is_the_bin(table):
         seen = hold(table, ASIDE, 0.5)[-1][CUBE_SIGHTING][0]
         assert seen[:2] == pytest.approx([x, y], abs=0.004)
         assert abs(wrap_angle(4 * (seen[3] - yaw))) / 4 < 0.04
+
+
+def test_the_bins_flag_and_the_corners_are_all_in_view_of_a_low_camera_straight_to_the_right():
+    unit = ArmUnit.numbered(204, ARM)
+    with closing(EmulatedArm(ARM, unit.hidden, unit.measured, 1 / 30)) as emulated:
+        emulated.seed(1)
+        seen = emulated.to_start(np.arange(1), START)[BIN][0]
+        assert seen[:2] == pytest.approx(emulated.world.scene.bin[:2], abs=0.005)
 
 
 def test_a_cube_under_the_hand_keeps_its_place_and_is_no_fault(table):

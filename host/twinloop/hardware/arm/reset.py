@@ -26,10 +26,10 @@ SPAWN_MARGIN, STILL = 0.02, 0.003
 # Seconds that the cube must lie still: if it was there already, and after a hand has put it there.
 GLANCE, HANDS_AWAY = 0.25, 1.5
 PATIENCE = 120.0
-# Toward the bin, out of the way of hands and of the camera's view.
-PAN_ASIDE = -0.9
+# Past the bin, out of the way of hands and of the camera's view of the cube and the bin's flag.
+PAN_ASIDE = -1.2
 
-NO_BIN = "The bin's marker is not seen. Check that its flag is in view."
+NO_BIN = "The bin's marker is not seen. Check that its flag is on the left rim, in view."
 
 log = logging.getLogger(__name__)
 

@@ -33,9 +33,9 @@ _TO_FACES = multiply(
     from_yaw(_QUARTER * np.arange(6.0)),
 )
 _FACES = to_matrix(_TO_FACES)
-# The flag is on the bin's far wall, and its print's left edge is toward the bin.
-_FLAG_PLACE = np.array([(BIN_SPAN + BIN_WALL) / 2 + FLAG_REACH, 0, BIN_HEIGHT])
-_FLAG_TURN = to_matrix(from_yaw(np.array([np.pi])))[0]
+# The flag is on the bin's left wall, and its print's left edge is toward the bin.
+_FLAG_PLACE = np.array([0, (BIN_SPAN + BIN_WALL) / 2 + FLAG_REACH, BIN_HEIGHT])
+_FLAG_TURN = to_matrix(from_yaw(np.array([-_QUARTER])))[0]
 
 
 class Scene:

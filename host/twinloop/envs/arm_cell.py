@@ -16,7 +16,7 @@ from twinloop.robots.scene import CENTRE, JOINTS, TURN
 
 
 class ArmCellSetup(ArmSetup):
-    # It has ArmSettings' groups `scene`, `twin` and `emulator`, and the task's own.
+    # ArmCellSettings, with the task's own groups.
     settings: Any
 
     def _configure(self, rig: Path | None, defaults: Mapping[str, object]) -> None:

@@ -9,8 +9,8 @@ from twinloop.core.arrays import Floats
 from twinloop.core.rig import LimitsSection
 from twinloop.core.rotations import from_rotation_vector, to_matrix
 from twinloop.robots.arm.description import Arm
-from twinloop.robots.arm.kinematics import HAND, Frames, box_points
-from twinloop.robots.chain import Chain
+from twinloop.robots.arm.kinematics import HAND, box_points
+from twinloop.robots.chain import Chain, Frames
 
 BASE = -1
 # A hinged jaw pushes the cube onto a fixed finger, which must come down this far clear of it.

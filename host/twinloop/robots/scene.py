@@ -27,6 +27,10 @@ class Scene:
     # It hides the cube, and nothing collides with it.
     tunnel: Block | None = None
 
+    @property
+    def cube(self) -> Block:
+        return Block((-self.cube_edge / 2,) * 3, (self.cube_edge / 2,) * 3)
+
     def hides(self, cube: Floats) -> Flags:
         if self.tunnel is None:
             return np.zeros(len(cube), dtype=bool)

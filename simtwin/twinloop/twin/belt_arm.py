@@ -5,7 +5,7 @@ import numpy as np
 from twinloop.core.arrays import Flags, Floats, Indices, with_rows
 from twinloop.core.channels import BELT_SPEED, Reading, Signals
 from twinloop.robots.arm.description import Arm
-from twinloop.robots.arm.kinematics import Frames
+from twinloop.robots.chain import Frames
 from twinloop.robots.conveyor import Conveyor
 from twinloop.robots.scene import Scene
 from twinloop.twin.arm.backend import ArmTwin, ArmTwinSettings
@@ -44,10 +44,10 @@ class BeltArmTwin(ArmTwin):
         assert isinstance(self.engine, MujocoArms)
         self._camera = _CameraBesideTunnel(self.variation, frame_time, conveyor.scene(covered))
         table = self.engine.model.geom("table").id
-        self._surface = self.engine._batch.expand("geom_surfacevel")[:, table, :2]
+        self._surface = self.engine.batch.expand("geom_surfacevel")[:, table, :2]
         # MuJoCo looks for moving surfaces only when it works out the model's constants.
         self._surface[:] = conveyor.direction
-        self.engine._batch.set_const()
+        self.engine.batch.set_const()
         self._direction = np.array(conveyor.direction)
         self._speed: Floats = np.zeros((size, 1))
         self._slip = np.ones((size, 1))

@@ -4,11 +4,11 @@ import numpy as np
 
 from twinloop.core.arrays import Flags, Floats, Indices, with_rows
 from twinloop.core.channels import FEET, JOINT_ANGLES, ORIENTATION, POSE, POSITION, Signals
-from twinloop.core.clock import WallClock
 from twinloop.core.rotations import from_yaw, to_matrix, wrap_angle, yaw_of
 from twinloop.robots.description import Robot
 from twinloop.robots.kinematics import Kinematics
 from twinloop.twin.engine import BodyState, Engine
+from twinloop.twin.pacing import Pacer
 from twinloop.twin.servos import Servos, Signal
 from twinloop.twin.variation import Variation
 
@@ -21,8 +21,7 @@ class Bodies:
         self, robot: Robot, engine: Engine, variation: Variation, step: float, real_time: bool
     ) -> None:
         """`real_time` slows the simulation down for somebody who is watching."""
-        self._clock = WallClock() if real_time else None
-        self._shown_until = 0.0
+        self._pacer = Pacer() if real_time else None
         self.engine = engine
         self.servos = Servos(robot.servo, variation, engine.has_rotors)
         self.kinematics = Kinematics(robot)
@@ -54,9 +53,8 @@ class Bodies:
         self.state = self.engine.drive(speeds)
         self.rotation = to_matrix(self.state.orientation)
         self._yaw = self._yaw + wrap_angle(yaw_of(self.rotation) - self._yaw)
-        if self._clock is not None:
-            self._shown_until = max(self._shown_until + self._step, self._clock.now())
-            self._clock.sleep_until(self._shown_until)
+        if self._pacer is not None:
+            self._pacer.wait(self._step)
 
     def marker_position(self) -> Floats:
         """The marker is on top, so it sways when the body tilts."""

@@ -3,12 +3,15 @@
 import ctypes
 import os
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 import numpy as np
 
+from twinloop.core.arrays import Floats
 from twinloop.core.errors import TwinloopError
 from twinloop.twin.engine import GRAVITY, Stepping
 
@@ -40,6 +43,8 @@ ROBOTS_IN_A_WORLD = 16
 # Bullet's own collision groups.
 MOVING_GROUP, FIXED_GROUP = 1, 2
 
+T = TypeVar("T")
+
 
 class Worlds:
     def __init__(self, size: int, spacing: float, stepping: Stepping, window: bool) -> None:
@@ -51,6 +56,14 @@ class Worlds:
         self._stepping = stepping
         # A world takes about 35 MB, which an env that is never closed must still give back.
         self.close = weakref.finalize(self, _disconnect, self.ids)
+
+    def refill(self, urdf: str, lay_out: Callable[[Path, Floats, int], T]) -> list[T]:
+        """Empties them, and calls `lay_out` with the model's file, each origin and its world."""
+        self.empty()
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "robot.urdf")
+            path.write_text(urdf, encoding="utf-8")
+            return [lay_out(path, *seat) for seat in zip(self.origins, self.of_robot, strict=True)]
 
     def empty(self) -> None:
         """Resetting poses alone would keep contact caches and pair order."""

@@ -18,12 +18,11 @@ if TYPE_CHECKING:
     from twinloop.core.seams import Controller
     from twinloop.envs.arm.setup import ArmSetup
     from twinloop.envs.loop import Loop
+    from twinloop.twin.pacing import Pacer
 
 # A person is slower than a policy. A learner can retell such a log under its own adapter.
 BY_HAND = {"max_seconds": 120, "actions": "joints", "frames_per_action": 1}
 KEYS = "w s: ahead, back    a d: left, right    arrows: up, down    o c: open, close"
-
-Watch = Callable[["Loop"], None]
 
 
 def teleop(
@@ -51,6 +50,7 @@ def teleop(
     from twinloop.envs.assembly import family_of
     from twinloop.envs.policies import Plan, Scripted
     from twinloop.envs.results import summarise
+    from twinloop.twin.pacing import Pacer
 
     if (family := family_of(task)) is not ArmSetup:
         raise InputError(f"This is for the arm's touch, grasp and pick-place, and not for {task}.")
@@ -67,7 +67,8 @@ def teleop(
     with ExitStack() as stack:
         pilot, listen = _leader(setup, leader_rig, stack) if leader else _keyboard(setup, stack)
         plan = Plan(setup, name, lambda loop: Scripted(pilot, loop))
-        watch = partial(_each_step, listen, _pacing() if on != "device" else None)
+        # A simulation would otherwise outrun the person.
+        watch = partial(_each_step, listen, Pacer() if on != "device" else None)
         running = runner.run(plan, episodes, seed, out, gui, watch)
         for episode in stack.enter_context(closing(running)):
             finished.append(episode)
@@ -109,23 +110,9 @@ def _leader(
     return Following(leader.angles, setup.arm.limits), lambda: None
 
 
-def _each_step(listen: Callable[[], None], pace: Watch | None, loop: "Loop") -> None:
+def _each_step(listen: Callable[[], None], pacer: "Pacer | None", loop: "Loop") -> None:
     if loop.last_step is None:
         notes.print("Go.")
-    if pace:
-        pace(loop)
+    if pacer:
+        pacer.wait(loop.dt)
     listen()
-
-
-def _pacing() -> Watch:
-    """A simulation would otherwise outrun the person."""
-    from twinloop.core.clock import WallClock
-
-    clock, due = WallClock(), 0.0
-
-    def pace(loop: "Loop") -> None:
-        nonlocal due
-        due = max(due + loop.dt, clock.now())
-        clock.sleep_until(due)
-
-    return pace

@@ -18,8 +18,9 @@ from twinloop.core.channels import (
 )
 from twinloop.core.rotations import from_yaw, to_matrix
 from twinloop.robots.arm.description import Arm
-from twinloop.robots.arm.kinematics import BOX_CORNERS, HAND, JAW, ArmKinematics, Frames, box_points
+from twinloop.robots.arm.kinematics import BOX_CORNERS, HAND, JAW, ArmKinematics, box_points
 from twinloop.robots.arm.table import CUBE_EDGE, CUBE_RESTING, starts_in_hand
+from twinloop.robots.chain import Frames
 
 ESTIMATED = frozenset({CUBE, GRIP, THROAT, TOUCHING, HOLDING})
 

@@ -9,6 +9,9 @@ from twinloop.robots.manipulator import Manipulator
 # Metres that a radian of the hand's turn counts for. An arm that cannot have both keeps position.
 TURN_WEIGHT, GIVING_WAY = 0.3, 0.01
 LONGEST_STEP, ITERATIONS = 0.3, 30
+# Where a flattened skew matrix has its x, y and z.
+_SKEW_AXIS = np.array([7, 2, 3])
+_IDENTITY = np.eye(6)
 
 
 def pointing_down(closing_heading: Floats) -> Floats:
@@ -23,15 +26,15 @@ def pointing_down(closing_heading: Floats) -> Floats:
 def turn_between(axes: Floats, wanted: Floats) -> Floats:
     """The axis of the turn, as long as the sine of its angle."""
     turn = wanted @ axes.transpose(0, 2, 1)
-    return (turn[:, [2, 0, 1], [1, 2, 0]] - turn[:, [1, 2, 0], [2, 0, 1]]) / 2
+    return (turn - turn.transpose(0, 2, 1)).reshape(-1, 9).take(_SKEW_AXIS, 1) / 2
 
 
 def damped_step(jacobian: Floats, error: Floats, turn_weight: float, damping: float) -> Floats:
     """The change d in the joints that minimises |J d - error|^2 + damping^2 |d|^2."""
-    weights = np.repeat([1, turn_weight], 3)[:, None]
+    weights = np.array([1, 1, 1, turn_weight, turn_weight, turn_weight])[:, None]
     weighted = weights * jacobian
     transposed = weighted.transpose(0, 2, 1)
-    gram = weighted @ transposed + damping**2 * np.eye(6)
+    gram = weighted @ transposed + damping**2 * _IDENTITY
     return (transposed @ np.linalg.solve(gram, weights * error[:, :, None]))[..., 0]
 
 

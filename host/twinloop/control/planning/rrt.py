@@ -7,7 +7,7 @@ import numpy as np
 
 from twinloop.control.planning.collisions import Clearance
 from twinloop.core.arrays import Floats
-from twinloop.core.errors import InputError, MissingTool
+from twinloop.core.errors import InputError, missing_extra
 
 Planner = Literal["rrt-connect", "rrt-star"]
 
@@ -31,9 +31,7 @@ def find_path(
     try:
         from ompl import base, geometric, util
     except ModuleNotFoundError as missing:
-        raise MissingTool(
-            "Planning round an obstacle needs OMPL. In a clone, run: pip install '.[plan]'"
-        ) from missing
+        raise missing_extra("Planning round an obstacle", "plan") from missing
 
     util.noOutputHandler()
     util.RNG.setSeed(SEED)

@@ -24,14 +24,20 @@ class ArmEmulatorSettings(Schema):
 
 
 @dataclass(frozen=True)
-class ArmSettings(Settings):
+class ArmCellSettings(Settings):
+    """What every task on this arm has."""
+
     scene: Annotated[ArmSceneSettings, "twin", "emulator"]
-    episode: ArmEpisodeSettings
-    adapter: ArmAdapterSettings
     twin: Annotated[ArmTwinSettings, "twin"]
-    starts: Annotated[StartSettings, "twin"]
     emulator: Annotated[ArmEmulatorSettings, "emulator"]
 
     def in_force(self, on: str) -> dict[str, Any]:
         """A device has a scene too, which comes from its rig."""
         return dict(self.scene) | super().in_force(on)
+
+
+@dataclass(frozen=True)
+class ArmSettings(ArmCellSettings):
+    episode: ArmEpisodeSettings
+    adapter: ArmAdapterSettings
+    starts: Annotated[StartSettings, "twin"]

@@ -8,11 +8,10 @@ import numpy as np
 
 from twinloop.control.belt_hand import BeltHand
 from twinloop.core.seams import Backend, Reset, Task
-from twinloop.envs.arm.settings import ArmEmulatorSettings, ArmSceneSettings
+from twinloop.envs.arm.settings import ArmCellSettings
 from twinloop.envs.arm_cell import ArmCellSetup, WithBin
 from twinloop.envs.conveyor.riding import Riding
 from twinloop.envs.entry import resolve
-from twinloop.envs.settings import Settings
 from twinloop.robots.arm.belt import Belt
 from twinloop.robots.arm.description import Box
 from twinloop.robots.conveyor import SO100_CONVEYOR
@@ -30,13 +29,11 @@ class BeltTwinSettings(ArmTwinSettings):
 
 
 @dataclass(frozen=True)
-class ArmConveyorSettings(Settings):
-    scene: Annotated[ArmSceneSettings, "twin", "emulator"]
+class ArmConveyorSettings(ArmCellSettings):
     episode: ConveyorSettings
     adapter: ConveyorAdapterSettings
     practice: Annotated[ConveyorPractice, "twin"]
     twin: Annotated[BeltTwinSettings, "twin"]
-    emulator: Annotated[ArmEmulatorSettings, "emulator"]
 
 
 class ArmConveyorSetup(ArmCellSetup):

@@ -1,13 +1,12 @@
 """Reaching with the SO-100, in its twin, on the emulator or on a device. It needs no camera."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
 
 from twinloop.core.channels import Channel
 from twinloop.core.seams import Backend
-from twinloop.envs.arm.settings import ArmEmulatorSettings, ArmSceneSettings
+from twinloop.envs.arm.settings import ArmCellSettings
 from twinloop.envs.arm.setup import ArmSetup
 from twinloop.envs.loop import Loop
 from twinloop.envs.optimal.setup import SystemSettings, SystemSetup
@@ -15,7 +14,6 @@ from twinloop.envs.settings import PLACES
 from twinloop.tasks.optimal.servo_reach import ServoAdapter, ServoReach
 from twinloop.tasks.optimal.so100_reach import So100Reach
 from twinloop.tasks.optimal.task import GoalSettings
-from twinloop.twin.arm.backend import ArmTwinSettings
 
 # Any task of the arm's own family opens the same arm.
 SAME_ARM = "so100/touch"
@@ -23,13 +21,8 @@ HOLD = 0.5
 
 
 @dataclass(frozen=True)
-class ReachSettings(SystemSettings):
-    scene: Annotated[ArmSceneSettings, "twin", "emulator"]
-    twin: Annotated[ArmTwinSettings, "twin"]
-    emulator: Annotated[ArmEmulatorSettings, "emulator"]
-
-    def in_force(self, on: str) -> dict[str, Any]:
-        return dict(self.scene) | super().in_force(on)
+class ReachSettings(SystemSettings, ArmCellSettings):
+    pass
 
 
 class ArmReachSetup(SystemSetup):
@@ -40,7 +33,7 @@ class ArmReachSetup(SystemSetup):
         own = ReachSettings.read(self.given, {"hold": HOLD, **defaults}, self.on)
         given = {k: v for k, v in self.given.items() if k not in GoalSettings.model_fields}
         table = self._table = ArmSetup(SAME_ARM, self.on, given, rig, defaults)
-        self.settings = ReachSettings(own.goal, table.settings.scene, own.twin, own.emulator)
+        self.settings = replace(own, scene=table.settings.scene)
         self.arm, self.system = table.arm, So100Reach(table.arm)
         self.robot_name, self.joint_names = table.robot_name, table.joint_names
         self.frame_rate = self.system.frame_rate = table.frame_rate

@@ -6,24 +6,20 @@ from pathlib import Path
 from typing import Annotated, ClassVar
 
 from twinloop.core.seams import Backend, Reset
-from twinloop.envs.arm.settings import ArmEmulatorSettings, ArmSceneSettings
+from twinloop.envs.arm.settings import ArmCellSettings
 from twinloop.envs.arm_cell import ArmCellSetup, WithBin
 from twinloop.envs.residual.guided import GuidedSettings, GuidedSetup
 from twinloop.robots.arm.table import BIN_CENTRE
 from twinloop.robots.workbench import SO100_BENCH
 from twinloop.tasks.residual.tasks import PracticeSettings
-from twinloop.twin.arm.backend import ArmTwinSettings
 
 # The cap lets this small arm move its hand about this far.
 PERTURBATION = 0.02
 
 
 @dataclass(frozen=True)
-class GuidedArmSettings(GuidedSettings):
-    scene: Annotated[ArmSceneSettings, "twin", "emulator"]
+class GuidedArmSettings(GuidedSettings, ArmCellSettings):
     practice: Annotated[PracticeSettings, "twin"]
-    twin: Annotated[ArmTwinSettings, "twin"]
-    emulator: Annotated[ArmEmulatorSettings, "emulator"]
 
 
 class GuidedArmSetup(GuidedSetup, ArmCellSetup):  # type: ignore[misc]

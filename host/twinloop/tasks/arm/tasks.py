@@ -32,6 +32,7 @@ from twinloop.robots.arm.table import (
 from twinloop.tasks.arm import reference, rewards
 from twinloop.tasks.arm.rewards import Weights
 from twinloop.tasks.arm.starts import HeadStarts, vary_layout
+from twinloop.tasks.progress import Progress
 
 TOUCHING_DISTANCE = 0.05
 # A placed cube has lain this low in the bin, slower than this and untouched, for this long.
@@ -72,7 +73,7 @@ class ArmTask(ABC):
         self._head_starts = HeadStarts(arm)
         self._cube: Floats = np.zeros((size, 3))
         self._angles: Floats = np.zeros((size, len(arm.joints)))
-        self._progress: dict[str, Floats] = {}
+        self._progress = Progress()
         self._touched, self._settled = np.zeros(size, dtype=bool), np.zeros(size)
         self._since_success = np.zeros(size)
 
@@ -92,8 +93,7 @@ class ArmTask(ABC):
         self._cube = with_rows(self._cube, rows, sensed[CUBE][rows, :3])
         self._angles = with_rows(self._angles, rows, sensed[JOINT_ANGLES][rows])
         self._touched[rows], self._settled[rows], self._since_success[rows] = False, 0, 0
-        for name, values in self._measure_progress(sensed).items():
-            self._progress[name] = with_rows(self._progress.get(name, values), rows, values[rows])
+        self._progress.begin(rows, self._measure_progress(sensed))
 
     def goal(self, reading: Reading) -> Floats:
         return reading[BIN][:, :3]
@@ -134,12 +134,13 @@ class ArmTask(ABC):
 
     def _progress_made(self, sensed: Signals, moved: Floats, elapsed: float) -> dict[str, Floats]:
         turned, self._angles = sensed[JOINT_ANGLES] - self._angles, sensed[JOINT_ANGLES]
-        before, self._progress = self._progress, self._measure_progress(sensed)
+        measures = self._measure_progress(sensed)
+        made = self._progress.made(measures)
         first_touch = _touches(sensed) & ~self._touched
         self._touched |= first_touch
-        loose = (before["hold"] == 0) & (self._progress["hold"] == 0)
+        loose = (measures["hold"] == 0) & (made["hold"] == 0)
         return {
-            **{name: values - before[name] for name, values in self._progress.items()},
+            **made,
             "touch": 1.0 * first_touch,
             "shove": loose * np.hypot(moved[:, 0], moved[:, 1]) / rewards.SHOVE,
             "strain": rewards.strain(sensed, turned / elapsed),

@@ -20,7 +20,6 @@ from twinloop.core.channels import (
     Reading,
     Signals,
 )
-from twinloop.core.clock import WallClock
 from twinloop.core.rig import LimitsSection
 from twinloop.core.rotations import from_yaw, to_matrix
 from twinloop.core.schema import Schema
@@ -31,6 +30,7 @@ from twinloop.twin.arm.camera import CubeCamera
 from twinloop.twin.arm.engine import TableState, open_arm_engine
 from twinloop.twin.arm.variation import ArmVariation
 from twinloop.twin.engine import EngineName, Stepping, default_engine
+from twinloop.twin.pacing import Pacer
 
 # The least work with which each engine's grasps hold as they do at 1 kHz.
 PHYSICS_HZ = {"pybullet": 90.0, "mujoco": 150.0}
@@ -68,7 +68,7 @@ class ArmTwin:
         self.state = TableState(self._applied, np.zeros((size, 3)), from_yaw(np.zeros(size)))
         self._bin = self._seen_bin = np.zeros((size, 4))
         self._frames, self._used, self._just_placed = 0, False, np.ones(size, dtype=bool)
-        self._clock, self._shown_until = WallClock() if window else None, 0.0
+        self._pacer = Pacer() if window else None
 
     def seed(self, seed: int) -> None:
         self._rng, self._frames = np.random.default_rng(seed), 0
@@ -110,9 +110,8 @@ class ArmTwin:
         self._just_placed[:] = False
         self._measure()
         self._camera.update(self._cube, self._links, self._frames * self.frame_time, self._rng)
-        if self._clock is not None:
-            self._shown_until = max(self._shown_until + self.frame_time, self._clock.now())
-            self._clock.sleep_until(self._shown_until)
+        if self._pacer is not None:
+            self._pacer.wait(self.frame_time)
         return self._reading()
 
     def truth(self) -> Signals:

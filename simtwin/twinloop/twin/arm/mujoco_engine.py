@@ -22,19 +22,19 @@ class MujocoArms:
         self._substeps, self._joints = stepping.substeps, len(arm.joints)
         text = mjcf(arm, stepping.duration / stepping.substeps, stepping.solver_iterations)
         self.model = mujoco.MjModel.from_xml_string(text)
-        self._batch = Batch(self.model, size, nthread=1)
+        self.batch = Batch(self.model, size, nthread=1)
         # The joints come first, then the cube's position and orientation.
-        self._positions, self._controls = self._batch.bind("qpos"), self._batch.bind("ctrl")
-        self._contacts = self._batch.bind("sensordata")
+        self._positions, self._controls = self.batch.bind("qpos"), self.batch.bind("ctrl")
+        self._contacts = self.batch.bind("sensordata")
         self._links = np.array([self.model.body(name).id for name in arm.joint_names])
         self._fingers = np.array([self.model.geom(name).id for name in FINGERS])
         self._window = Window(self.model) if window else None
 
     def forget(self) -> None:
-        self._batch.reset(stage=NO_STAGE)
+        self.batch.reset(stage=NO_STAGE)
 
     def place(self, rows: Indices, start: Floats, variation: ArmVariation) -> None:
-        batch, model, joints = self._batch, self.model, self._joints
+        batch, model, joints = self.batch, self.model, self._joints
         batch.reset(rows, stage=NO_STAGE)
         cube, walls = start[:, START_CUBE], start[:, START_BIN]
         self._positions[rows] = np.hstack(
@@ -61,7 +61,7 @@ class MujocoArms:
 
     def drive(self, targets: Floats) -> TableState:
         self._controls[:] = targets
-        self._batch.step(nstep=self._substeps)
+        self.batch.step(nstep=self._substeps)
         table = self._positions.copy()
         if self._window is not None:
             self._window.show(table[0])

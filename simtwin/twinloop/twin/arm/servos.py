@@ -7,6 +7,7 @@ import numpy as np
 from twinloop.core.arrays import Floats, Indices
 from twinloop.robots.arm.description import Arm
 from twinloop.robots.arm.kinematics import ArmKinematics
+from twinloop.robots.chain import cross
 from twinloop.twin.arm.variation import ArmVariation
 from twinloop.twin.engine import GRAVITY
 
@@ -67,10 +68,10 @@ class BusServos:
         frames = self._kinematics.frames(angles)
         origins = frames.origins
         centres = origins + (frames.rotations @ self._centres)[..., 0]
-        axes = (frames.rotations @ self._kinematics.axes[:, :, None])[..., 0]
+        axes = self._kinematics.chain.axes(frames)
         # By arm, joint and link.
         levers = centres[:, None] - origins[:, :, None]
-        motion = np.cross(axes[:, :, None], levers)
+        motion = cross(axes[:, :, None], levers)
         weight = -GRAVITY * (self._carried * motion[..., 2]).sum(axis=2)
         weighted = (self._root_masses * motion).reshape(*angles.shape, -1)
         inertia = self._mass_scale[:, None] * (weighted @ weighted.transpose(0, 2, 1))

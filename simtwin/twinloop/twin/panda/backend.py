@@ -21,6 +21,7 @@ from twinloop.core.schema import Schema
 from twinloop.robots.panda import PANDA
 from twinloop.robots.scene import CENTRE, CUBE_TILT, JOINTS, TURN, Scene
 from twinloop.twin.engine import EngineName, Stepping, require_engine
+from twinloop.twin.pacing import Pacer
 from twinloop.twin.panda.engine import open_panda_engine
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class PandaTwin:
         self._held, self._stalled = np.zeros(size, dtype=bool), np.zeros(size, dtype=bool)
         self._frames, self._used, self._window = 0, False, window
         self._truth: Signals = {}
+        self._pacer = Pacer()
         self._view = self._open_view() if window else None
 
     def seed(self, seed: int) -> None:
@@ -90,7 +92,7 @@ class PandaTwin:
         self._frames += 1
         if self._view is not None and self._window:
             self._view.pose(self._angles[0], self._cube[0], self._stand[0], None)
-            self._view.pace(self.frame_time)
+            self._pacer.wait(self.frame_time)
         return self._reading()
 
     def truth(self) -> Signals:

@@ -1,7 +1,6 @@
 """Pandas in PyBullet, with the batch spread over a few small worlds."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -11,24 +10,17 @@ from twinloop.core.rotations import to_matrix
 from twinloop.robots.manipulator import Block
 from twinloop.robots.panda import TORQUES
 from twinloop.robots.scene import BELT, CENTRE, JOINTS, MASS, TURN, Scene
-from twinloop.twin.bullet_worlds import (
-    FIXED_GROUP,
-    MOVING_GROUP,
-    Worlds,
-    pybullet,
-    reporting_closure,
-)
+from twinloop.twin.bullet_cells import add_body, box_shape, load_arm, weigh_cube
+from twinloop.twin.bullet_worlds import Worlds, pybullet, reporting_closure
 from twinloop.twin.engine import Stepping
 from twinloop.twin.panda.model_files import JOIN, SPLIT, urdf
 
 # The belt is a slab that slides, and is put back after each step.
 SPACING, SLAB = 4.0, Block((-1.2, -1.2, -0.2), (1.2, 1.2, 0))
-ARM_GROUP = 4
 # Bullet's solver passes force on well only between bodies of like mass.
 FINGER_MASS = 0.5
-# It starts afresh on each step. These make it converge on a light cube: the share of an overlap
-# that a step undoes, the model's own limit on a finger's force (N), and a cube that spins slowly.
-CONTACT_RECOVERY, FINGER_FORCE, SPIN_INERTIA_SCALE = 0.4, 20.0, 4
+# The model's own limit (N), under which that solver converges on a light cube.
+FINGER_FORCE = 20.0
 FORCES = [*TORQUES.tolist(), FINGER_FORCE, FINGER_FORCE]
 LEVEL = (0, 0, 0, 1)
 
@@ -53,14 +45,7 @@ class BulletPandas:
         self.forget()
 
     def forget(self) -> None:
-        self._worlds.empty()
-        for world in self._worlds.ids:
-            pybullet.setPhysicsEngineParameter(contactERP=CONTACT_RECOVERY, physicsClientId=world)
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "panda.urdf")
-            path.write_text(urdf(), encoding="utf-8")
-            places = zip(self._worlds.origins, self._worlds.of_robot, strict=True)
-            self._seats = [self._lay_out(path, origin, world) for origin, world in places]
+        self._seats = self._worlds.refill(urdf(), self._lay_out)
 
     def place(self, rows: Indices, start: Floats) -> None:
         self._belts[rows, :2] = start[:, BELT]
@@ -74,17 +59,15 @@ class BulletPandas:
             turn, mass = np.roll(start[index, TURN], -1), start[index, MASS]
             put(cube, centres[index], turn, world)
             pybullet.resetBaseVelocity(cube, self._belts[row], (0, 0, 0), world)
-            inertia = [SPIN_INERTIA_SCALE * mass * self._scene.cube_edge**2 / 6] * 3
-            pybullet.changeDynamics(
-                cube, -1, mass=mass, localInertiaDiagonal=inertia, physicsClientId=world
-            )
+            weigh_cube(world, cube, mass, self._scene.cube_edge)
             if self._scene.stand:
                 put(stand, centres[index] + axes[index] @ self._scene.stand.centre, turn, world)
 
     @reporting_closure()
     def drive(self, speeds: Floats) -> tuple[Floats, Floats, Floats]:
         joints, mode, forces = self._joints, pybullet.VELOCITY_CONTROL, FORCES
-        orders = zip(self._seats, (speeds @ SPLIT).tolist(), self._slabs, self._belts, strict=True)
+        belts = self._belts.tolist()
+        orders = zip(self._seats, (speeds @ SPLIT).tolist(), self._slabs, belts, strict=True)
         for (world, arm, _, slab, _), speed, middle, belt in orders:
             pybullet.setJointMotorControlArray(
                 arm, joints, mode, targetVelocities=speed, forces=forces, physicsClientId=world
@@ -108,14 +91,9 @@ class BulletPandas:
 
     def _lay_out(self, path: Path, origin: Floats, world: int) -> Seat:
         scene, within = self._scene, {"physicsClientId": world}
-        flags = pybullet.URDF_USE_INERTIA_FROM_FILE
-        arm = pybullet.loadURDF(str(path), origin, useFixedBase=True, flags=flags, **within)
+        arm = load_arm(path, origin, world)
         links = range(pybullet.getNumJoints(arm, world))
         self._joints = [*links[:7], *links[-2:]]
-        for link in links:
-            mask = FIXED_GROUP | MOVING_GROUP
-            pybullet.setCollisionFilterGroupMask(arm, link, ARM_GROUP, mask, world)
-        pybullet.changeDynamics(arm, -1, linearDamping=0, angularDamping=0, **within)
         left, right = links[-2:]
         for finger in (left, right):
             pads = {"mass": FINGER_MASS, "lateralFriction": 1, "frictionAnchor": 1}
@@ -127,20 +105,11 @@ class BulletPandas:
         pybullet.changeConstraint(gear, gearRatio=-1, erp=0.1, maxForce=4 * FORCES[-1], **within)
         for block in scene.obstacles:
             _body(world, block, origin, mass=0)
-        half = scene.cube_edge / 2
-        cube = _body(world, Block((-half,) * 3, (half,) * 3), origin, mass=1)
+        cube = _body(world, scene.cube, origin, mass=1)
         stand = _body(world, scene.stand, origin, mass=0) if scene.stand else None
         return Seat(world, arm, cube, _body(world, SLAB, origin, mass=0, slides=True), stand)
 
 
 def _body(world: int, block: Block, origin: Floats, mass: float, slides: bool = False) -> int:
-    """Of the bodies that nothing can push, Bullet lets only an articulated one have a velocity."""
-    within = {"physicsClientId": world}
-    shape = pybullet.createCollisionShape(pybullet.GEOM_BOX, halfExtents=block.size / 2, **within)
-    body: int = pybullet.createMultiBody(
-        mass, shape, basePosition=origin + block.centre, useMaximalCoordinates=not slides, **within
-    )
-    pybullet.changeDynamics(body, -1, lateralFriction=1, linearDamping=0, **within)
-    group, other = (MOVING_GROUP, FIXED_GROUP) if mass else (FIXED_GROUP, MOVING_GROUP)
-    pybullet.setCollisionFilterGroupMask(body, -1, group, ARM_GROUP | other, world)
-    return body
+    shape, position = box_shape(world, block.size), origin + block.centre
+    return add_body(world, shape, position, mass, slides, lateralFriction=1, linearDamping=0)

@@ -91,9 +91,9 @@ def _model(scene: Scene, stepping: Stepping) -> Any:
     stand = world.add_body(mocap=True)
     if scene.stand:
         _add_block(stand, scene.stand, **fixed)
-    cube, half = world.add_body(name="cube"), scene.cube_edge / 2
+    cube = world.add_body(name="cube")
     cube.add_freejoint()
-    _add_block(cube, Block((-half,) * 3, (half,) * 3), mass=0.3, contype=CUBE, conaffinity=HAND)
+    _add_block(cube, scene.cube, mass=0.3, contype=CUBE, conaffinity=HAND)
     # The stiffest contact that this time step keeps stable.
     for part in (*spec.geoms, *spec.equalities):
         part.solref, part.solimp[:2] = (2 * step, 1), (0.98, 0.995)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from twinloop.core.arrays import Floats, Image
-from twinloop.core.clock import WallClock
 from twinloop.robots.manipulator import Block
 from twinloop.robots.scene import Scene
 from twinloop.twin.arm.model_files import BIN_COLOUR, CUBE_COLOUR, TABLE_COLOUR
@@ -32,11 +31,9 @@ class View:
             self._add(block, BIN_COLOUR)
         if scene.tunnel:
             self._add(scene.tunnel, TUNNEL_COLOUR)
-        half = scene.cube_edge / 2
-        self._cube = self._add(Block((-half,) * 3, (half,) * 3), CUBE_COLOUR)
+        self._cube = self._add(scene.cube, CUBE_COLOUR)
         self._stand = self._add(scene.stand, STAND_COLOUR) if scene.stand else None
         self._goal = self._add(GOAL_MARK, (*np.divide(GOAL, 255), 1))
-        self._clock, self._shown_until = WallClock(), 0.0
 
     @reporting_closure()
     def pose(self, angles: Floats, cube: Floats, stand: Floats, goal: Floats | None) -> None:
@@ -48,11 +45,6 @@ class View:
         if self._stand is not None:
             put(self._stand, stand[:3], np.roll(stand[3:], -1), world)
         put(self._goal, OUT_OF_SIGHT if goal is None else goal, (0, 0, 0, 1), world)
-
-    def pace(self, frame_time: float) -> None:
-        """Keeps a window to real time."""
-        self._shown_until = max(self._shown_until + frame_time, self._clock.now())
-        self._clock.sleep_until(self._shown_until)
 
     def picture(self) -> Image:
         eye = pybullet.computeViewMatrixFromYawPitchRoll(LOOKING_AT, DISTANCE, YAW, PITCH, 0, 2)

@@ -80,16 +80,20 @@ def test_the_same_seed_gives_the_same_run(engine):
     assert returns[0] == returns[2] != returns[1]
 
 
-def test_the_hand_hides_the_cube_and_the_estimate_follows_it_all_the_same():
-    chosen, ages, errors = plan(TASK, "expert", settings={"engine": "mujoco"}), [], []
+def test_the_hand_hides_the_cube_from_some_cameras_and_the_estimate_follows_it_all_the_same():
+    chosen, ages, errors = plan("so100/grasp", "expert", settings={"engine": "mujoco"}), [], []
 
     def watch(loop):
         reading = loop.reading
-        ages.append(reading.time - reading.sampled_at[CUBE_SIGHTING][0])
-        errors.append(np.linalg.norm((reading[CUBE] - loop.backend.truth()[CUBE])[0, :2]))
+        ages.append(reading.time - reading.sampled_at[CUBE_SIGHTING])
+        errors.append(np.linalg.norm((reading[CUBE] - loop.backend.truth()[CUBE])[:, :2], axis=1))
 
-    list(run(chosen, 3, watch=watch))
-    assert max(ages) > 1 and 0 < np.quantile(errors, 0.9) < 0.015
+    with closing(chosen.setup.build(24)) as loop:
+        loop.seed(0)
+        list(play(loop, chosen.policy_for(loop), 24, watch=watch))
+    longest = np.max(ages, axis=0)
+    assert (longest > 0.3).sum() >= 3 and (longest < 0.15).sum() >= 3
+    assert 0 < np.quantile(errors, 0.9) < 0.015
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -1,10 +1,11 @@
-"""What a camera makes of the cube: late, noisy, a little off, and nothing behind the hand."""
+"""What a camera makes of the cube: late, noisy, a little off, and maybe hidden by the hand."""
 
 import numpy as np
 
 from twinloop.core.arrays import Flags, Floats, Indices, with_rows
-from twinloop.robots.arm.kinematics import HAND, Frames
+from twinloop.robots.arm.kinematics import HAND
 from twinloop.robots.arm.table import CUBE_EDGE
+from twinloop.robots.chain import Frames
 from twinloop.twin.arm.variation import LONGEST_CAMERA_DELAY, ArmVariation
 from twinloop.twin.delay_line import DelayLine
 
@@ -49,4 +50,5 @@ class CubeCamera:
         balls = frames.points(HAND, HAND_POINTS) - marker[:, None]
         along = np.maximum(balls @ sight[:, :, None], 0)[..., 0]
         off_line = np.einsum("nbk,nbk->nb", balls, balls) - along * along
-        return (off_line > self._variation.hiding_radius**2).all(axis=1)
+        radius = self._variation.hiding_radius
+        return (off_line > radius * np.abs(radius)).all(axis=1)

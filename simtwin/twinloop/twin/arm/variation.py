@@ -37,8 +37,10 @@ class ArmVariation:
     position_noise: Annotated[Floats, Uniform(0.0001, 0.001)]
     yaw_noise: Annotated[Floats, Uniform(0.002, 0.02)]
     dropout: Annotated[Floats, Uniform(0.0, 0.05)]
-    # The hand hides the marker when its middle is this near to the line of sight.
-    hiding_radius: Annotated[Floats, Uniform(0.025, 0.05)]
+    # The hand hides the cube when its middle is this near to the line of sight. Below 0 it never
+    # does, as when the camera sees the cube's sides. A policy that meets only the other kind
+    # learns to take losing sight of the cube as its cue to close the jaws.
+    hiding_radius: Annotated[Floats, Uniform(-0.04, 0.05)]
 
     @classmethod
     def draw(cls, count: int, joints: int, rng: np.random.Generator, randomise: bool) -> Self:

@@ -21,12 +21,11 @@ from evaluation import EVALUATION_SEED, UNITS, speed_on_unit, write_true_fit
 from measure import command, report
 from on_robot_figures import plot_actor_critic, plot_curves
 
-from twinloop.core.tensor_file import read_tensors
 from twinloop.envs.ant.setup import AntSetup
 from twinloop.envs.policies import Plan
 from twinloop.envs.results import summarise
 from twinloop.envs.runner import run
-from twinloop.learn.run_folder import CHECKPOINT_KIND, Checkpoint, RunFolder
+from twinloop.learn.run_folder import RunFolder
 
 TASK, FIRST_SEED, EPISODES = "ant/sprint", 11, 4
 # Seconds of experience at which policies are judged.
@@ -176,7 +175,7 @@ def actor_critic(root: Path) -> None:
         learner = ("--algo", "actor-critic", "--start-from", "reference-gait")
         length = ("--robot-minutes", 30, "--set", f"max_episodes={REFERENCE_EPISODES}")
         trained = train(unit, folder, *learner, *length)
-        state, _ = read_tensors(RunFolder(folder).checkpoint, CHECKPOINT_KIND, Checkpoint)
+        state, _ = RunFolder(folder).read()
         curve = [{"return": p.mean_return, "speed": p.mean_speed, **p.losses} for p in state.curve]
         speed = speed_on_unit(trained["policy"], unit, 2 * EPISODES)
         return trained | {"curve": curve, "speed": speed}

@@ -11,6 +11,7 @@ from twinloop.app.commands.calibrate import calibrate
 from twinloop.app.commands.demo import demo
 from twinloop.app.commands.doctor import doctor
 from twinloop.app.commands.emulate import emulate
+from twinloop.app.commands.examples import examples
 from twinloop.app.commands.export import export
 from twinloop.app.commands.flash import flash
 from twinloop.app.commands.init import init
@@ -38,6 +39,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command("list")(list_all)
+app.command()(examples)
 app.command()(train)
 app.command()(run)
 app.command()(sweep)

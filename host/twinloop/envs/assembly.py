@@ -30,6 +30,8 @@ class Setup(ABC):
     scripted_defaults: ClassVar[Mapping[str, object]] = {}
     training_defaults: ClassVar[Mapping[str, object]] = {}
     copying_defaults: ClassVar[Mapping[str, object]] = {}
+    # Whether the twin scores on truth outside training too.
+    scores_on_truth: ClassVar[bool] = False
     # The endings of files that hold a hand-made policy.
     script_suffixes: ClassVar[tuple[str, ...]] = ()
 
@@ -118,7 +120,8 @@ class Setup(ABC):
             raise InputError("Only a twin that teleports runs a batch; here there is one robot.")
         if not 1 <= size <= MAX_ROBOTS:
             raise InputError(f"A batch holds from 1 to {MAX_ROBOTS} robots, not {size}.")
-        adapter, task = self.adapter(size), self.task(size)
+        adapter, task = self._adapter_and_task(size)
+        score_on_truth |= self.scores_on_truth and self.on == "twin"
         with ExitStack() as on_failure:
             backend = self._backend(size, adapter.sensors | task.sensors, window)
             on_failure.callback(backend.close)
@@ -134,6 +137,10 @@ class Setup(ABC):
 
     @abstractmethod
     def task(self, size: int) -> Task: ...
+
+    def _adapter_and_task(self, size: int) -> tuple[Adapter, Task]:
+        """For a family whose two share state."""
+        return self.adapter(size), self.task(size)
 
     @abstractmethod
     def _configure(self, rig: Path | None, defaults: Mapping[str, object]) -> None:

@@ -1,6 +1,6 @@
 """One flat set of `--set` names, shared out among the parts that they configure."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar, get_args, get_type_hints
 
@@ -11,6 +11,15 @@ from twinloop.core.schema import Schema, validate
 PLACES = ("twin", "emulator", "device")
 
 S = TypeVar("S", bound=Schema)
+
+
+class UnknownSetting(InputError):
+    def __init__(self, key: str, known: Iterable[str]) -> None:
+        self.key, self.known = key, list(known)
+        super().__init__(f"Unknown setting '{key}'. {choices(key, self.known)}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.key, self.known)
 
 
 @dataclass(frozen=True)
@@ -24,7 +33,7 @@ class Settings:
         places = {key: where for schema, where in groups.values() for key in schema.model_fields}
         for key in given:
             if key not in places:
-                raise InputError(f"Unknown setting '{key}'. {choices(key, places)}")
+                raise UnknownSetting(key, places)
             if on not in places[key]:
                 raise InputError(
                     f"The setting '{key}' applies on the {' and the '.join(places[key])}, "

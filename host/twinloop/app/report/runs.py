@@ -16,8 +16,7 @@ from twinloop.core.episode_log import LoggedEpisode, Record, noticing_damage, st
 from twinloop.core.errors import InputError
 from twinloop.core.log_files import find_logs
 from twinloop.core.policy_file import Interface, Provenance, read_policy
-from twinloop.core.tensor_file import read_tensors
-from twinloop.learn.run_folder import CHECKPOINT_KIND, Checkpoint, RunFolder
+from twinloop.learn.run_folder import Checkpoint, RunFolder
 
 MAX_RUNS = 20
 # Episodes of each run that are kept step by step, for drawing and replaying.
@@ -211,7 +210,7 @@ def _sources(path: Path) -> list[Path]:
 
 
 def _training(folder: RunFolder) -> Training:
-    checkpoint, _ = read_tensors(folder.checkpoint, CHECKPOINT_KIND, Checkpoint)
+    checkpoint, _ = folder.read()
     provenance = read_policy(folder.policy).header.provenance if folder.policy.exists() else None
     return Training(checkpoint, provenance)
 

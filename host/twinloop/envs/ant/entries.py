@@ -9,8 +9,8 @@ GAITS = {
     **dict.fromkeys(MOVES, "An open-loop keyframe gait."),
 }
 LEARNERS = {
-    "ppo": "twinloop.learn.walker:train",
-    **dict.fromkeys(("crossq", "sac", "actor-critic"), "twinloop.learn.on_robot.session:train"),
+    "ppo": "twinloop.learn.families.walker:train_with_ppo",
+    **dict.fromkeys(("crossq", "sac", "actor-critic"), "twinloop.learn.on_robot.training:train"),
 }
 
 

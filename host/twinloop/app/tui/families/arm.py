@@ -15,8 +15,9 @@ from twinloop.core.channels import BIN, CUBE, CUBE_SIGHTING, GRIP, HOLDING, JOIN
 from twinloop.core.rotations import in_frame
 from twinloop.core.seams import Backend
 from twinloop.envs.arm.setup import ArmSetup
-from twinloop.robots.arm.kinematics import HAND, JAW, ArmKinematics, Frames, box_points
+from twinloop.robots.arm.kinematics import HAND, JAW, ArmKinematics, box_points
 from twinloop.robots.arm.table import BIN_HEIGHT, BIN_SPAN, CUBE_EDGE, SPAWN
+from twinloop.robots.chain import Frames
 
 if TYPE_CHECKING:
     from twinloop.hardware.arm.backend import ArmBackend

@@ -26,9 +26,8 @@ from twinloop.app.tui.widgets.fields import Choice, Field
 from twinloop.app.tui.widgets.meters import HealthLine, bar
 from twinloop.app.tui.widgets.views import MapView
 from twinloop.core.errors import InputError, TwinloopError
-from twinloop.core.tensor_file import read_tensors
 from twinloop.envs.catalogue import find_task
-from twinloop.learn.run_folder import CHECKPOINT_KIND, Checkpoint, CurvePoint, RunFolder
+from twinloop.learn.run_folder import CurvePoint, RunFolder
 
 DEFAULT = "default"
 # The time left goes by the pace over this many points.
@@ -195,7 +194,7 @@ class Progress(Drawing):
 
 def _saved_curve(out: Path) -> Sequence[CurvePoint]:
     with suppress(TwinloopError, OSError):
-        return read_tensors(RunFolder(out).checkpoint, CHECKPOINT_KIND, Checkpoint)[0].curve
+        return RunFolder(out).read()[0].curve
     return ()
 
 

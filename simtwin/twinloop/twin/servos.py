@@ -52,17 +52,26 @@ class Servos:
         variation = self._variation
         ticks = math.ceil(duration / LONGEST_TICK)
         tick = duration / ticks
-        top_speed = self._servo.max_speed * variation.speed_scale
-        response = 1.0 if self._engine_has_rotors else -np.expm1(-tick / variation.spin_up)
+        # For one robot, numpy's overhead is the whole cost, and is least between equal shapes.
+        each = np.ones_like(angles)
+        top_speed, lag = self._servo.max_speed * variation.speed_scale * each, variation.lag * each
+        top_reverse = -top_speed
+        response = None if self._engine_has_rotors else -np.expm1(-tick / variation.spin_up) * each
         shaft, speed = angles + self._slack, self._speed
+        next_pulse = self._until_pulse.min()
         for index in range(ticks):
-            pulsed = self._until_pulse < (index + 0.5) * tick
-            if pulsed.any():
-                self._take_pulse(pulsed, signal(np.minimum(self._until_pulse, duration)), shaft)
+            if next_pulse < (middle := (index + 0.5) * tick):
+                commanded = signal(np.minimum(self._until_pulse, duration))
+                self._take_pulse(self._until_pulse < middle, commanded, shaft)
+                next_pulse = self._until_pulse.min()
             error = self._goal - shaft - speed * (tick / 2)
-            asked = np.minimum(np.maximum(error / variation.lag, -top_speed), top_speed)
-            before, speed = speed, speed + response * (asked - speed)
-            shaft = shaft + (speed if self._engine_has_rotors else (before + speed) / 2) * tick
+            change = np.minimum(np.maximum(error / lag, top_reverse), top_speed) - speed
+            if response is None:
+                speed = speed + change
+                shaft = shaft + speed * tick
+            else:
+                before, speed = speed, speed + response * change
+                shaft = shaft + (before + speed) * (tick / 2)
         self._speed = speed
         self._until_pulse -= duration
         travel, play = shaft - angles, variation.backlash / 2

@@ -1,13 +1,8 @@
 """The conveyor: each stage, memory under a short pick window, and the SO-100 on the emulator."""
 
-import numpy as np
+from arm_transfer import endings
 from measure import report
 from seeds import EVALUATION_SEED, Study, in_words, seed_of, success, total
-
-from twinloop.envs.policies import plan
-from twinloop.envs.runner import run
-from twinloop.robots.conveyor import SO100_CONVEYOR
-from twinloop.tasks.conveyor.task import GOAL_RADIUS
 
 TASK = "panda/conveyor"
 TARGETS = {1: 0.99, 2: 0.99, 3: 0.9}
@@ -43,18 +38,8 @@ def memory(study: Study) -> None:
 
 
 def on_emulator(policy, unit: int, seed: int) -> dict:
-    """The emulator scores on estimates, so each success is checked against its true cube."""
-    cube, endings = [np.zeros(3)], []
-
-    def watch(loop) -> None:
-        cube[0] = loop.backend.inner.inner.world.scene.cube
-
-    chosen = plan("so100/conveyor", policy, "emulator", {"stage": 3, "unit": unit})
-    for episode in run(chosen, EPISODES_A_UNIT, seed, watch=watch):
-        # The estimate is allowed the error of a calibrated arm.
-        there = np.linalg.norm(cube[0] - SO100_CONVEYOR.goal) < GOAL_RADIUS + 0.015
-        endings.append("mistaken" if episode.success and not there else episode.ending)
-    return {"endings": {ending: endings.count(ending) for ending in endings}}
+    found = endings("so100/conveyor", policy, EPISODES_A_UNIT, seed, stage=3, unit=unit)
+    return {"endings": dict(found)}
 
 
 def so100(study: Study) -> None:

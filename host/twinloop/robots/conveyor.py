@@ -38,6 +38,9 @@ class Conveyor:
     waiting: float
     stride: float
     seconds: float
+    # The reward for gripping the cube's middle. A jaw that closes slowly would otherwise learn to
+    # save time by snatching at the leading edge, where a few millimetres of error make it miss.
+    centring: float = 0.0
 
     @cached_property
     def axes(self) -> Floats:
@@ -103,4 +106,5 @@ SO100_CONVEYOR = Conveyor(
     waiting=0.07,
     stride=0.02,
     seconds=14.0,
+    centring=3.0,
 )

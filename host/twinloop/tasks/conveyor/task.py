@@ -20,8 +20,8 @@ from twinloop.tasks.progress import Progress
 GOAL_RADIUS = 0.05
 # A cube whose centre is higher than this is off the belt.
 LIFTED = CUBE_EDGE
-# Metres over which the hand comes to count as at the cube.
-AT_CUBE = 0.025
+# Metres over which the hand comes to count as at the cube, and a grip as at its middle.
+AT_CUBE, CENTRED = 0.025, 0.015
 HELD_POSES = 128
 WEIGHTS = {
     "reach": 10.0,
@@ -78,6 +78,7 @@ class Catch:
         self._window = settings.pick_window or np.inf
         self._exit = conveyor.tunnel[1] if settings.stage == 3 else -np.inf
         self._goal = np.tile(conveyor.goal, (size, 1)).astype(float)
+        self._weights = WEIGHTS | ({"centring": conveyor.centring} if conveyor.centring else {})
         self._progress = Progress()
         self._out_for, self._caught = np.zeros(size), np.zeros(size, dtype=bool)
 
@@ -145,9 +146,9 @@ class Catch:
         measures = self._progress.made(self._measures(sensed))
         measures |= {"time": np.ones(len(cube)), "success": 1.0 * success, "failure": 1.0 * failure}
         return Score(
-            terms={name: weight * measures[name] for name, weight in WEIGHTS.items()},
+            terms={name: weight * measures[name] for name, weight in self._weights.items()},
             terminated=success | failure | off,
-            truncated=np.zeros_like(success),
+            truncated=np.zeros(len(cube), dtype=bool),
             success=success,
             endings=endings,
             metrics={},
@@ -159,13 +160,13 @@ class Catch:
         allowed = (to_go < 0) | self._caught
         # Until the cube is out, the hand does best to wait for it by the exit.
         aim = cube.copy()
-        aim[:, :2] += np.outer(np.maximum(to_go + belt.waiting, 0) * ~self._caught, belt.direction)
+        aim[:, :2] += (np.maximum(to_go + belt.waiting, 0) * ~self._caught)[:, None] * belt.axes[0]
         opening, holding = self._arm.opening(sensed[JOINT_ANGLES]), allowed * sensed[HOLDING][:, 0]
         # A held cube that slips a little is no reason not to lift it.
         distance = (1 - holding) * np.linalg.norm(aim - grip, axis=1)
         there = allowed * np.exp(-((distance / AT_CUBE) ** 2))
         to_goal = np.linalg.norm(cube - self._goal, axis=1)
-        return {
+        measures = {
             "reach": -distance,
             "align": np.exp(-distance / AT_CUBE),
             "open": np.maximum(opening, there),
@@ -174,3 +175,7 @@ class Catch:
             "lift": holding * np.minimum(cube[:, 2], belt.goal[2]),
             "carry": holding * (belt.length / 2 - to_goal),
         }
+        if belt.centring:
+            off_centre = (cube - grip)[:, :2] @ belt.axes[0]
+            measures["centring"] = holding * np.exp(-((off_centre / CENTRED) ** 2))
+        return measures

@@ -40,6 +40,10 @@ def test_each_stage_takes_over_the_networks_and_normalisation_of_the_last(tmp_pa
     with pytest.raises(InputError, match="holds a run with task"):
         train(PLACE, tmp_path, settings=QUICK, workers=1)
     assert not (tmp_path / "grasp").exists()
+    # More of the first stage could no longer reach the second.
+    longer = train(GRASP, tmp_path, robot_minutes=30, settings=QUICK, workers=1)
+    assert saved(tmp_path / "touch")["observations.count"] == first["observations.count"]
+    assert 30 <= longer.robot_seconds / 60 < 36
 
 
 @pytest.mark.parametrize(
@@ -72,6 +76,9 @@ def test_logged_demonstrations_seed_sac(tmp_path):
     options = {"settings": QUICK | {"updates_per_step": 0.01}, "logs": [tmp_path / "shown"]}
     train(TOUCH, tmp_path / "run", algo="sac", robot_minutes=1, workers=1, **options)
     assert success(TOUCH, tmp_path / "run") > 0.5
+    list(run(plan(TOUCH, "expert", settings=QUICK), 1, out=tmp_path / "other"))
+    with pytest.raises(InputError, match="holds a run with logs="):
+        train(TOUCH, tmp_path / "run", algo="sac", **options | {"logs": [tmp_path / "other"]})
 
 
 def test_an_interrupted_dagger_resumes_and_learns_to_place(tmp_path):

@@ -54,6 +54,12 @@ def test_it_runs_and_its_training_resumes(trained):
     assert train_briefly(trained.policy.parent, 4).resumed
 
 
+@pytest.mark.parametrize("algo", ["ppo", "recurrent-ppo"])
+def test_it_is_refused_as_a_start_since_its_memory_would_be_lost(trained, tmp_path, algo):
+    with pytest.raises(InputError, match="memory"):
+        train(TASK, tmp_path, algo=algo, start_from=trained.policy, settings=SETTINGS)
+
+
 def test_a_memory_of_the_wrong_size_is_refused(trained, tmp_path):
     policy = read_policy(trained.policy)
     lstm = Lstm(policy.weights.lstm.matrix[:-4], policy.weights.lstm.bias[:-4])

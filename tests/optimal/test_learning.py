@@ -18,6 +18,7 @@ from twinloop.learn.optimal.guesses import straight_lines
 from twinloop.learn.optimal.pairs import split
 from twinloop.learn.optimal.perceptron import Perceptron, Tape
 from twinloop.learn.optimal.settings import OptimalSettings
+from twinloop.learn.run_folder import RunFolder
 from twinloop.learn.training import train
 
 SMALL = {
@@ -63,6 +64,16 @@ def test_a_run_resumes_and_leaves_its_dataset_alone(run, own_task, tmp_path):
     assert more.robot_seconds - run.robot_seconds == pytest.approx(30 * 60, rel=0.2)
     assert more.figures["success_rate"] >= 0.9
     assert (out / DATASET_NAME).read_bytes() == stored
+
+
+def test_ctrl_c_keeps_every_update_so_far(run, own_task, tmp_path):
+    def interrupt(point):
+        raise KeyboardInterrupt
+
+    settings = SMALL | {"dataset": run.policy.with_name(DATASET_NAME)}
+    with pytest.raises(KeyboardInterrupt):
+        train(own_task(), tmp_path, settings=settings, workers=1, report=interrupt)
+    assert RunFolder(tmp_path).read()[0].steps == 100
 
 
 def test_generation_stopped_and_resumed_on_more_workers_gives_the_same(run, own_task, tmp_path):

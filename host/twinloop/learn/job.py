@@ -15,7 +15,7 @@ from twinloop.core.tensor_file import Tensors
 from twinloop.envs.assembly import Setup, family_of
 from twinloop.envs.loop import Loop
 from twinloop.envs.policies import load_network
-from twinloop.envs.settings import read_group
+from twinloop.envs.settings import UnknownSetting, read_group
 from twinloop.learn.run_folder import Checkpoint, CurvePoint, RunFolder
 
 S = TypeVar("S", bound=Schema)
@@ -87,14 +87,17 @@ class Job:
         self, defaults: Mapping[str, object] | None = None
     ) -> tuple[Setup, PolicyFile | None]:
         """With the policy to start from, whose adapter settings the setup takes on."""
-        if self.start_from is None:
-            family, start = family_of(self.task), None
-            defaults = family.training_defaults if defaults is None else defaults
-            setup = family(self.task, self.on, self.settings, self.rig, defaults)
-        else:
-            setup, start = load_network(
-                self.task, self.start_from, self.on, self.settings, self.rig
-            )
+        try:
+            if self.start_from is None:
+                family, start = family_of(self.task), None
+                defaults = family.training_defaults if defaults is None else defaults
+                setup = family(self.task, self.on, self.settings, self.rig, defaults)
+            else:
+                setup, start = load_network(
+                    self.task, self.start_from, self.on, self.settings, self.rig
+                )
+        except UnknownSetting as unknown:
+            raise UnknownSetting(unknown.key, [*self.own_names, *unknown.known]) from None
         setup.require_learnable()
         if self.rehearsal:
             raise Rehearsed(setup)

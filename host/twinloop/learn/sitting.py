@@ -114,13 +114,14 @@ class BatchSitting(Sitting):
     def saving(self, snapshot: Snapshot, interval: float = SAVE_OFTEN) -> Iterator[None]:
         from stable_baselines3.common.logger import configure
 
-        try:
+        with self._reporting_failure():
             self.board = configure(str(self.folder.path / "tensorboard"), ["tensorboard"])
+        try:
             with super().saving(snapshot, interval):
                 yield
-            self.board.close()
-        except OSError as error:
-            raise InputError(f"Cannot write in {self.folder.path}: {error.strerror}.") from error
+        finally:
+            with self._reporting_failure():
+                self.board.close()
 
     def note(self, episodes: Sequence[Episode], losses: dict[str, float]) -> None:
         """Adds a point to the curve, if any of these episodes counts."""
@@ -132,7 +133,8 @@ class BatchSitting(Sitting):
             for key, value in values.items():
                 if value is not None:
                     self.board.record(f"{group}/{key}", value)
-        self.board.dump(self.steps)
+        with self._reporting_failure():
+            self.board.dump(self.steps)
         clocks = {"seconds": self.seconds, "robot_seconds": self.robot_seconds, "done": self.done}
         self.add(CurvePoint.model_validate({**clocks, **figures, "losses": losses}))
 
@@ -142,3 +144,10 @@ class BatchSitting(Sitting):
         return Trained(
             self.folder.policy, label, state.seconds, self.robot_seconds, state.curve, resumed
         )
+
+    @contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise InputError(f"Cannot write in {self.folder.path}: {error.strerror}.") from error

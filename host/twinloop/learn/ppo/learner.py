@@ -1,6 +1,6 @@
 """PPO, tuned for a large batch of cheap robots on a few cores."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from stable_baselines3 import PPO
@@ -67,7 +67,9 @@ class Learner(BaseCallback):
         sitting, model = self._sitting, self._ppo
         with sitting.saving(lambda: (self.behaviour(), tensors_of(model))):
             model.set_logger(sitting.board)
-            model.learn(sitting.total_steps - sitting.steps, self, reset_num_timesteps=False)
+            # PPO's losses reach the board with the sitting's next point.
+            left = sitting.total_steps - sitting.steps
+            model.learn(left, self, log_interval=cast(int, None), reset_num_timesteps=False)
 
     def behaviour(self) -> Behaviour:
         return behaviour_of(self._ppo)

@@ -5,7 +5,6 @@ import io
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -23,6 +22,9 @@ from twinloop.learn.sweep.cells import Labels, as_typed, in_words
 from twinloop.learn.sweep.dispatch import Result
 
 MOST_BARS, MOST_TICKS, LONGEST_NAME = 60, 12, 70
+# The table lists this many seeds' own results.
+MOST_LISTED = 5
+SIGNIFICANT_FIGURES = 7
 INTERVAL = f"{figures.CONFIDENCE:.0%} interval"
 
 
@@ -31,8 +33,12 @@ class Row:
     labels: Labels
     # Where it ran.
     label: str
-    seeds: int
+    # Each seed's figures.
+    seeds: Sequence[Mapping[str, float]]
     means: Mapping[str, Mean]
+
+    def values(self, measure: str) -> list[float]:
+        return [each[measure] for each in self.seeds if measure in each]
 
     def interval(self, measure: str) -> tuple[float, float] | None:
         mean = self.means[measure]
@@ -50,14 +56,15 @@ def rows_of(results: Sequence[Result]) -> list[Row]:
     rows = []
     for (labels, label), seeds in groups.items():
         means = {n: Mean.of([each[n] for each in seeds if n in each]) for n in names_in(seeds)}
-        rows.append(Row(labels, label, len(seeds), {n: m for n, m in means.items() if m}))
+        rows.append(Row(labels, label, seeds, {n: m for n, m in means.items() if m}))
     return rows
 
 
 def as_records(rows: Sequence[Row]) -> list[dict[str, object]]:
     records = []
     for row in rows:
-        record: dict[str, object] = {**dict(row.labels), "label": row.label, "seeds": row.seeds}
+        record: dict[str, object] = dict(row.labels)
+        record |= {"label": row.label, "seeds": len(row.seeds)}
         for name, mean in row.means.items():
             low, high = row.interval(name) or (None, None)
             # A setting that varies may share its name with a figure.
@@ -71,24 +78,33 @@ def as_csv(rows: Sequence[Row]) -> bytes:
     records, file = as_records(rows), io.StringIO()
     writer = csv.DictWriter(file, names_in([*(dict(row.labels) for row in rows), *records]))
     writer.writeheader()
-    writer.writerows({key: _inert(value) for key, value in each.items()} for each in records)
+    writer.writerows(
+        {key: _for_a_spreadsheet(value) for key, value in each.items()} for each in records
+    )
     return file.getvalue().encode()
 
 
 def as_table(rows: Sequence[Row], measure: str) -> Table:
+    """An interval can hide that one seed failed, so a few seeds are listed as well."""
     keys = names_in(dict(row.labels) for row in rows)
-    table = Table(box=None, pad_edge=False)
-    for heading in (*keys, _title(measure), INTERVAL, "Seeds", "Where"):
+    listed = all(len(row.seeds) <= MOST_LISTED for row in rows)
+    places = list(dict.fromkeys(row.label for row in rows))
+    headings = [*keys, _title(measure), INTERVAL, "Each seed" if listed else "Seeds"]
+    caption = None if places[1:] else Text(f"Where: {places[0]}", "not italic not dim")
+    table = Table(box=None, pad_edge=False, caption=caption, caption_justify="left")
+    for heading in headings + ["Where"] * (caption is None):
         table.add_column(Text(heading), overflow="fold")
     for row in rows:
         cells = [printable(as_typed(dict(row.labels).get(key, ""))) for key in keys]
         if mean := row.means.get(measure):
             form = ".1%" if _is_share(measure) else f".{mean.decimals}f"
             ends = " to ".join(format(end, form) for end in row.interval(measure) or ())
-            cells += [format(mean.value, form), ends]
+            values = [format(value, form) for value in row.values(measure)]
+            seeds = " ".join(values) if listed else str(len(values))
+            cells += [format(mean.value, form), ends, seeds]
         else:
-            cells += ["", ""]
-        table.add_row(*map(Text, (*cells, str(row.seeds), row.label)))
+            cells += ["", "", ""]
+        table.add_row(*map(Text, cells + [row.label] * (caption is None)))
     return table
 
 
@@ -113,7 +129,7 @@ def as_png(rows: Sequence[Row], measure: str, title: str, lines: bool) -> bytes:
             figure.set_size_inches(7.5, 1.2 + 0.28 * min(len(rows), MOST_BARS))
             _draw_bars(axes, rows, measure)
             measured = axes.xaxis
-        measured.set_label_text(f"{_title(measure)}, with its {INTERVAL} over seeds")
+        measured.set_label_text(f"{_title(measure)}: mean, {INTERVAL} and seeds (x)")
         if _is_share(measure):
             measured.set_major_formatter(PercentFormatter(1))
         places = dict.fromkeys(row.label.partition(",")[0] for row in rows)
@@ -144,6 +160,9 @@ def _draw_lines(axes: Axes, series: Mapping[Labels, Sequence[Row]], measure: str
         y, reach = _points(rows, measure)
         shade = colour(Run(in_words(labels), index))
         handles.append(axes.errorbar(x, y, reach, fmt="o-", color=shade, ms=4, elinewidth=0.8))
+        for place, row in zip(x, rows, strict=True):
+            values = row.values(measure)
+            axes.plot([place] * len(values), values, "x", color=shade, ms=3, mew=0.6)
         axes.set_xlabel(rows[0].labels[-1][0])
     if len(ticks) <= MOST_TICKS:
         axes.set_xticks(ticks)
@@ -153,9 +172,12 @@ def _draw_lines(axes: Axes, series: Mapping[Labels, Sequence[Row]], measure: str
 
 
 def _draw_bars(axes: Axes, rows: Sequence[Row], measure: str) -> None:
-    shown = list(islice(rows, MOST_BARS))
+    shown = rows[:MOST_BARS]
     x, reach = _points(shown, measure)
     axes.errorbar(x, range(len(shown)), xerr=reach, fmt="o", color=colour(Run("", 0)), ms=4)
+    for place, row in enumerate(shown):
+        values = row.values(measure)
+        axes.plot(values, [place] * len(values), "x", color="0.25", ms=5, mew=0.8, zorder=3)
     axes.set_yticks(range(len(shown)), [_name(row.labels) for row in shown])
     axes.set_ylim(len(shown) - 0.4, -0.6)
     if len(rows) > len(shown):
@@ -184,6 +206,8 @@ def _name(labels: Labels) -> str:
     return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
 
 
-def _inert(value: object) -> object:
-    """A spreadsheet would run such text as a formula."""
+def _for_a_spreadsheet(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.{SIGNIFICANT_FIGURES}g}"
+    # It would run such text as a formula.
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

@@ -50,6 +50,8 @@ def test_the_table_and_plot_hold_what_direct_runs_give(desk):
     assert Image.open(found["plot"]).width > 500
     again = CliRunner().invoke(app, words).stdout
     assert "=[b]$x_$" in again and "twin, mujoco" in again and "Trained 0 and evaluated 0" in again
+    listed = [float(word) for word in again.splitlines()[2].split()[-2:]]
+    assert listed == pytest.approx([each["mean_speed"] for each in speeds], abs=0.01)
 
 
 def test_only_what_is_missing_or_forced_is_done(desk):

@@ -36,6 +36,8 @@ def sweep(
 ) -> None:
     """Compare settings over seeds, or search for the best. The same command again carries on.
 
+    'twinloop examples' writes some files to start from.
+
     Example: twinloop sweep sweeps/ant-history.toml
     """
     from twinloop.learn.sweep.sweeping import Sweep

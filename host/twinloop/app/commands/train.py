@@ -18,6 +18,9 @@ from twinloop.app.options import (
     parse_settings,
 )
 
+# Settings that choose the robot or the task, and that a policy file does not bring along.
+REPEATED_TO_RUN = ("robot", "unit", "condition", "stage")
+
 
 def train(
     task: TaskArgument,
@@ -49,6 +52,7 @@ def train(
     from twinloop.app.training_bar import training_bar
     from twinloop.learn import training
 
+    chosen = parse_settings(settings)
     try:
         with training_bar(task) as report:
             trained = training.train(
@@ -58,7 +62,7 @@ def train(
                 algo=algo,
                 seed=seed,
                 robot_minutes=robot_minutes,
-                settings=parse_settings(settings),
+                settings=chosen,
                 rig=find_rig(rig, on),
                 start_from=start_from,
                 logs=logs or (),
@@ -67,7 +71,7 @@ def train(
                 wait_for_operator=_wait_for_enter if sys.stdin.isatty() else None,
             )
     except KeyboardInterrupt:
-        notes.print("Stopped. Run the same command again to resume.")
+        notes.print("Run the same command again to resume.")
         raise
     if as_json:
         figures = {"seconds": trained.seconds, "robot_seconds": trained.robot_seconds}
@@ -81,10 +85,13 @@ def train(
     )
     for remark in trained.remarks:
         results.print(remark)
-    there = [] if on == "twin" else ["--on", on]
-    options = trained.options or ("--policy", str(trained.policy))
-    own_robot = [f"--set={pair}" for pair in settings or () if pair.startswith("robot=")]
-    words = ["twinloop", "run", task, *there, *options, *own_robot]
+    words = ["twinloop", "run", task, *([] if on == "twin" else ["--on", on])]
+    words += trained.options or ("--policy", str(trained.policy))
+    if rig is not None:
+        words += ["--rig", str(rig)]
+    for key in REPEATED_TO_RUN:
+        if key in chosen:
+            words += ["--set", f"{key}={chosen[key]}"]
     results.print(f"Try it: {shlex.join(words)}")
 
 

@@ -1,7 +1,10 @@
 import json
+import subprocess
 
 import cv2
+import imageio_ffmpeg
 import numpy as np
+import PIL.Image
 import pytest
 import typer
 from typer.testing import CliRunner
@@ -71,6 +74,26 @@ def test_a_video_gives_a_pose_or_null_for_each_frame(run):
     result = run("walk.avi", "--json")
     assert xs(result) == pytest.approx(XS, abs=0.002)
     assert "In 1: The robot's marker" in result.stderr
+
+
+@pytest.mark.parametrize(("tag", "degrees"), [(6, 90), (3, 180)])
+def test_the_way_that_a_phone_was_held_changes_nothing(run, tmp_path, tag, degrees):
+    exif, photo, video = PIL.Image.Exif(), tmp_path / "held.png", tmp_path / "held.mov"
+    exif[PIL.Image.ExifTags.Base.Orientation] = tag
+    PIL.Image.open("still.PNG").save(photo, exif=exif)
+    turned = ["-display_rotation", str(degrees), "-i", "walk.avi", "-c", "copy", video]
+    subprocess.run([imageio_ffmpeg.get_ffmpeg_exe(), *turned], check=True, capture_output=True)
+    assert xs(run(photo, "--json")) == xs(run("still.PNG", "--json"))
+    assert xs(run(video, "--json")) == xs(run("walk.avi", "--json"))
+
+
+def test_stills_are_spread_through_a_video(folder, monkeypatch):
+    monkeypatch.setattr(footage, "MAX_PHOTOS", 3)
+    every, stills = (
+        footage.read_footage(folder / "walk.avi"),
+        footage.read_stills(folder / "walk.avi"),
+    )
+    assert np.array_equal([still.image for still in stills], list(every.frames)[::2])
 
 
 def test_plain_output_has_a_line_for_each_frame_up_to_the_limit(run):

@@ -6,7 +6,6 @@ import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,21 +43,17 @@ class Still(NamedTuple):
         return self.image.shape[1], self.image.shape[0]
 
 
-def read_footage(path: Path) -> Footage:
-    """An image or a video, as BGR frames."""
+def read_footage(path: Path, as_sensor: bool = True) -> Footage:
+    """An image or a video, as BGR frames. `as_sensor` is as for `read_image`."""
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return Footage((image for image in [read_image(path)]), count=1)
+        return Footage((image for image in [read_image(path, as_sensor)]), count=1)
     if not path.is_file():
         raise InputError(
             f"There is no file {path}. Give an image, a video, or a camera's number such as 0."
         )
-    # Absolute, so that FFmpeg never takes the name for a protocol.
-    capture = cv2.VideoCapture(str(path.absolute()))
-    _check_size(path, capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
-    count, fps = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
-    return Footage(
-        _decode(capture, path), count if count > 0 else None, fps if fps > 0 else DEFAULT_FPS
-    )
+    capture, count = _open_video(path, as_sensor)
+    fps = capture.get(cv2.CAP_PROP_FPS)
+    return Footage(_decode(capture, path), count, fps if fps > 0 else DEFAULT_FPS)
 
 
 def photos_in(folder: Path) -> list[Path]:
@@ -84,11 +79,11 @@ def read_stills(path: Path) -> Iterator[Still]:
         for index, photo in enumerate(photos):
             yield Still(photo.name, read_image(photo, as_sensor=True), index / len(photos))
         return
-    video = read_footage(path)
-    count = min(video.count or MAX_VIDEO_FRAMES, MAX_VIDEO_FRAMES)
-    stride = math.ceil(count / MAX_PHOTOS) if video.count else round(DEFAULT_FPS / 2)
-    with closing(video.frames):
-        for index, image in islice(enumerate(video.frames), 0, MAX_VIDEO_FRAMES, stride):
+    capture, stated = _open_video(path, as_sensor=True)
+    count = min(stated or MAX_VIDEO_FRAMES, MAX_VIDEO_FRAMES)
+    stride = math.ceil(count / MAX_PHOTOS) if stated else round(DEFAULT_FPS / 2)
+    with closing(_decode(capture, path, stride)) as images:
+        for index, image in zip(range(0, MAX_VIDEO_FRAMES, stride), images, strict=False):
             yield Still(f"frame {index}", image, index / count)
 
 
@@ -161,13 +156,27 @@ def read_image(path: Path, as_sensor: bool = False) -> Image:
     return np.asarray(image)
 
 
-def _decode(capture: cv2.VideoCapture, path: Path) -> Generator[Image, None, None]:
+def _open_video(path: Path, as_sensor: bool) -> tuple[cv2.VideoCapture, int | None]:
+    """With its count of frames, if it states one."""
+    # Absolute, so that FFmpeg never takes the name for a protocol.
+    capture = cv2.VideoCapture(str(path.absolute()))
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
+    width, height = capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+    _check_size(path, width, height)
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0 if as_sensor and width >= height else 1)
+    count = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))
+    return capture, count if count > 0 else None
+
+
+def _decode(capture: cv2.VideoCapture, path: Path, stride: int = 1) -> Generator[Image, None, None]:
     try:
         decoded, image = capture.read()
         if not decoded:
             raise _unreadable(path)
         while decoded:
             yield np.asarray(image)
+            for _ in range(stride - 1):
+                capture.grab()
             decoded, image = capture.read()
     finally:
         capture.release()

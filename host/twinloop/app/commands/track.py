@@ -135,7 +135,9 @@ def _open(source: str, camera: "CameraModel") -> "Footage":
     if re.fullmatch(r"[0-9]{1,4}|/dev/(video|v4l/).*", source):
         device = int(source) if source.isdecimal() else source
         return Footage(live_images(device, WallClock(), camera.size or (640, 480)))
-    return read_footage(Path(source))
+    # A phone that points down tags its pictures at random, while the lens stays with the sensor.
+    width, height = camera.size or camera.matrix[:2, 2]
+    return read_footage(Path(source), as_sensor=width >= height)
 
 
 def _line(index: int, pose: "Pose | None") -> str:

@@ -52,7 +52,8 @@ def arm_printables_pdf(paper: str, corner_marker: float) -> bytes:
     _marker(props, BIN_ID, x, y, size, "the bin's flag, on stiff card", tab=FLAG_TAB)
     props.vlines(wall, y - size * 5 / 8, y + size * 5 / 8, "0.75", "dashed", linewidth=0.4)
     words = (
-        "Tape the tab on the middle of a rim, level, with\nthe dashed line on the wall's outer face"
+        "Tape the tab on the middle of the left rim, level,\n"
+        "with the dashed line on the wall's outer face"
     )
     props.text(wall - FLAG_TAB - 6, y, words, rotation=90, ha="center", va="center", size=9)
     return _with_corners_and_board(props, paper, corner_marker, "table", TABLE_CORNERS)

@@ -19,6 +19,9 @@ RATE_WINDOW = 2.0  # seconds over which the frame rate is measured
 CLOSE_TIMEOUT = 2.0
 POLL_INTERVAL = 0.002
 
+# Each failure has a message of our own. OpenCV would add two lines at every try to reopen.
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+
 
 class Webcam:
     """A FrameSource for a camera's index or path. It reopens the camera after an unplug.

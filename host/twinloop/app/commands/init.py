@@ -10,8 +10,8 @@ from twinloop.app.console import JsonFlag, print_json, results
 
 NEXT_STEPS = """\
 Next, with docs/hardware.md beside you:
-  1. Measure the arena, and put its length and width in the file.
-  2. twinloop flash
+  1. twinloop flash
+  2. twinloop calibrate printables  (lay them out, and put the arena's size in the file)
   3. twinloop calibrate camera --out camera.toml
   4. twinloop calibrate servos --out servos.toml
   5. twinloop doctor"""

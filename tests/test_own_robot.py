@@ -1,7 +1,6 @@
 import json
 import re
 import shlex
-import shutil
 import tomllib
 from pathlib import Path
 
@@ -37,13 +36,11 @@ def described(tmp_path):
 
 def test_the_guide_teaches_a_hexapod_to_reverse_on_the_emulator(tmp_path, monkeypatch):
     guide = (PROJECT / "docs/own-robot.md").read_text()
-    for name in re.findall(r"\]\(\.\./(examples/[^)]*)\)", guide):
-        shutil.copy(PROJECT / name, tmp_path)
     monkeypatch.chdir(tmp_path)
     # The policy depends on the number of processes, and so would on the machine.
     monkeypatch.setattr("twinloop.learn.workers.usable_cores", lambda: 1)
     (commands,) = re.findall(r"```sh\n(.*?)```", guide, re.S)
-    walked, trained, emulated = (
+    _, walked, trained, emulated = (
         json.loads(CliRunner().invoke(app, [*words[1:], "--json"], catch_exceptions=False).stdout)
         for words in map(shlex.split, commands.splitlines())
     )
@@ -51,6 +48,17 @@ def test_the_guide_teaches_a_hexapod_to_reverse_on_the_emulator(tmp_path, monkey
     assert Path(trained["policy"]).exists()
     assert emulated["label"].startswith("emulated")
     assert emulated["success_rate"] > 0.5 and emulated["mean_speed"] < -0.08
+
+
+def test_the_examples_never_replace_a_file_that_is_there(tmp_path):
+    mine = tmp_path / "examples/reverse.py"
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    words = ["examples", "--out", str(tmp_path), "--json"]
+    assert json.loads(CliRunner().invoke(app, words).stdout)["kept"] == [str(mine)]
+    assert mine.read_text() == "mine"
+    for name in ("examples/hexapod.toml", "sweeps/hexapod.toml"):
+        assert (tmp_path / name).read_bytes() == (PROJECT / name).read_bytes()
 
 
 def test_six_legs_step_in_tripods_in_whatever_order_they_are_listed(described):

@@ -43,6 +43,16 @@ def test_one_length_changes_every_leg_and_its_mass(tmp_path):
     assert longer.mass - ANT.mass == pytest.approx(4 * 0.02 * 0.01 * 0.0046 * 1240, rel=1e-3)
 
 
+def test_the_servos_model_gives_the_speed_and_torque_that_are_left_out(tmp_path):
+    assert (ANT.servo.max_speed, ANT.servo.stall_torque) == (9.5, 0.165)
+    text = TEXT.replace('servo = "sg90"', 'servo = "MG90S"')
+    metal = loaded(tmp_path, text).servo
+    assert metal.max_speed == pytest.approx(np.radians(60) / 0.1, rel=0.01)
+    assert metal.stall_torque == pytest.approx(1.8 * 9.81 / 100, rel=0.01)
+    own = loaded(tmp_path, text.replace("[servo]\n", "[servo]\nMax_Speed = 13\n")).servo
+    assert (own.max_speed, own.stall_torque) == (13, metal.stall_torque)
+
+
 def test_the_left_legs_mirror_the_right():
     centres = np.array([joint.centre_of_mass for joint in ANT.joints])
     assert np.array_equal(centres[ANT.opposite_joints()], centres * [1, -1, 1])

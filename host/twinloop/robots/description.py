@@ -22,6 +22,12 @@ MAX_LENGTH = 2
 RESERVED_NAMES = frozenset({"body", "belly", "floor", "world"})
 # Metres and radians by which the two sides may differ, and still count as mirror images.
 MIRROR_GAP, MIRROR_ANGLE = 0.005, 0.1
+# At 4.8 V. SG90s are sold as 0.10 to 0.12 s for 60 degrees and 0.15 to 0.18 N m, and the MG90S as
+# 0.10 s and 1.8 kgf cm.
+DATA_SHEETS = {
+    "sg90": {"max_speed": 9.5, "stall_torque": 0.165},
+    "mg90s": {"max_speed": 10.5, "stall_torque": 0.177},
+}
 
 
 class Body(Schema):
@@ -100,7 +106,7 @@ class Joint(Schema):
 
 
 class Build(Schema):
-    """The choices that only the printed parts depend on."""
+    """The choices that the printed parts depend on."""
 
     servo: Literal["sg90", "mg90s"] = "sg90"
     tolerance: float = Field(default=0.0002, ge=0, le=0.0005)
@@ -115,11 +121,19 @@ class Robot(Schema):
     name: str
     body: Body
     marker: Marker
-    servo: Servo
     build: Build = Build()
+    servo: Servo
     links: Links = Links()
     legs: tuple[Leg, ...] = Field(min_length=1, max_length=MAX_JOINTS)
     joints: tuple[Joint, ...] = Field(min_length=1, max_length=MAX_JOINTS)
+
+    @field_validator("servo", mode="before")
+    @classmethod
+    def _take_data_sheet(cls, servo: Any, info: ValidationInfo) -> Any:
+        if not isinstance(servo, dict):
+            return servo
+        sheet, own = DATA_SHEETS[info.data.get("build", Build()).servo], set(map(str.lower, servo))
+        return {key: value for key, value in sheet.items() if key not in own} | servo
 
     @field_validator("joints", mode="before")
     @classmethod

@@ -32,6 +32,10 @@ PUSH_TIME = 2.0
 SETTLE_WITHIN = (0.03, 0.25)
 # Errors count up to these metres and radians: a blocked robot must not aim off the floor.
 FAR_OFF = np.array([0.03, 0.03, 0.3])
+# A robot that walks the wrong way could leave the table. It is stopped this many metres outside the
+# arena, once it has lost this many metres of its best distance from the edge.
+OUTSIDE, GROUND_LOST = 0.02, 0.05
+SUSPECTS = "that the servos have power, and that each one turns the right way."
 
 
 class WalkHome:
@@ -39,17 +43,21 @@ class WalkHome:
         self._backend = backend
         self._steering = Steering(robot, size=1)
         self._standing: Signals = {JOINT_TARGETS: robot.standing[None]}
-        size = np.array([arena.length, arena.width])
-        clearance = np.minimum(WALL_CLEARANCE, size / 2)
-        self._open_floor = clearance, size - clearance
+        self._size = np.array([arena.length, arena.width])
+        clearance = np.minimum(WALL_CLEARANCE, self._size / 2)
+        self._open_floor = clearance, self._size - clearance
 
     def to_start(self, rows: Indices, start: Floats) -> Reading:
         reading = self._settle()
         nearest, nearest_at = np.inf, reading.time
-        push = np.zeros_like(start)
+        push, most_room = np.zeros_like(start), -np.inf
         while not _within(reading[POSE], start, ACCEPT_WITHIN):
             self._steering.reset(rows)
             while not reading.faults and not _within(reading[POSE], start, AIM_WITHIN):
+                room = self._room(reading[POSE])
+                most_room = max(most_room, room)
+                if room < min(-OUTSIDE, most_room - GROUND_LOST):
+                    raise self._give_up(f"It is walking out of the arena. Check {SUSPECTS}")
                 distance, angle = _errors(reading[POSE], start)
                 if distance + METRES_PER_RADIAN * angle < nearest - 0.002:
                     nearest, nearest_at = distance + METRES_PER_RADIAN * angle, reading.time
@@ -68,7 +76,13 @@ class WalkHome:
             if interrupted:
                 # Time spent waiting out a fault is no sign of being stuck.
                 nearest_at += reading.time - stopped_at
+                # A hand may have put it anywhere meanwhile.
+                most_room = -np.inf
         return reading
+
+    def _room(self, pose: Floats) -> float:
+        """To the nearest edge; negative outside."""
+        return float(np.minimum(pose[0, :2], self._size - pose[0, :2]).min())
 
     def _stalled(self, start: Floats) -> Reading:
         reading = self._settle()
@@ -77,8 +91,7 @@ class WalkHome:
         distance, angle = _errors(reading[POSE], start)
         raise self._give_up(
             f"It has come no nearer for {STALL_TIME:.0f} s, and is {distance:.2f} m and "
-            f"{np.degrees(angle):.0f} degrees away. Check that it is not stuck, that the servos "
-            "have power, and that each one turns the right way."
+            f"{np.degrees(angle):.0f} degrees away. Check that it is not stuck, {SUSPECTS}"
         )
 
     def _settle(self) -> Reading:

@@ -161,6 +161,14 @@ async def test_set_up_runs_the_doctor_without_moving_the_robot(cockpit, spy):
     assert {state.driven for state in spy.states} == {0}
 
 
+async def test_set_up_shows_a_commands_error_in_its_output(cockpit):
+    async with cockpit("ant/cross") as user:
+        await user.pilot.press("4")
+        user.app.screen.query_one("#command").value = "report nowhere"
+        await user.pilot.press("enter")
+        await user.sees("Error: There is no file or folder nowhere")
+
+
 async def test_a_device_without_a_rig_starts_at_set_up(cockpit):
     async with cockpit("ant/cross", on="device") as user:
         await user.sees("Rig file")

@@ -20,6 +20,7 @@ from twinloop.app.tui.worker.minder import Minder
 from twinloop.app.tui.worker.reporter import Reporter
 from twinloop.core.errors import TwinloopError
 from twinloop.core.guidance import Answer, Key, Prompt
+from twinloop.core.names import printable
 from twinloop.envs.assembly import set_up
 
 
@@ -68,6 +69,10 @@ def run_command(job: Command, line: Line) -> str:
     STAND_IN.set(DialogOperator(line))
     try:
         app(list(job.words), prog_name="twinloop")
+    except TwinloopError as error:
+        # The line of news has room only for the start of a long message.
+        notes.print(printable(f"Error: {error}"))
+        raise
     except SystemExit as end:
         if end.code:
             line.check()

@@ -116,6 +116,16 @@ def test_the_guided_calibration_asks_whoever_is_at_the_terminal(twinloop, plugge
     )
 
 
+def test_a_calibration_from_the_emulator_never_drives_a_real_arm(twinloop, plugged_in, tmp_path):
+    write_rig(tmp_path)
+    assert twinloop("calibrate servos --on emulator --rig rig.toml --out servos.toml").code == 0
+    assert twinloop("run so100/reach --on emulator --rig rig.toml --episodes 1").code == 0
+    for line in ("run so100/reach --on device", "calibrate table", "teleop --leader --on twin"):
+        result = twinloop(line)
+        assert result.code == 1 and "measured on the emulator" in " ".join(result.err.split())
+    assert not any(servo[r.TORQUE_ON] or servo.saves for servo in plugged_in.servos)
+
+
 def test_the_doctor_passes_an_emulated_arm(twinloop):
     result = twinloop("doctor --robot so101 --on emulator --json")
     assert result.code == 0 and set(statuses(result).values()) == {"ok"}

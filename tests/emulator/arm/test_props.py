@@ -11,6 +11,7 @@ from twinloop.core.errors import OperatorNeeded
 from twinloop.core.rotations import from_yaw, wrap_angle
 from twinloop.emulator.arm.backend import EmulatedArm
 from twinloop.emulator.arm.unit import MARKED_ORIGIN, ArmUnit
+from twinloop.envs.assembly import set_up
 from twinloop.hardware.arm import reset
 from twinloop.robots.arm.description import load_arm
 from twinloop.robots.arm.table import reference_start
@@ -89,3 +90,14 @@ def test_with_no_cube_it_asks_for_one_and_at_last_parks(table, monkeypatch, capl
     with pytest.raises(OperatorNeeded, match=r"Put the cube 22 to 32 cm ahead.*parked"):
         table.to_start(np.arange(1), START)
     assert "20 cm right to 10 cm left" in caplog.text
+
+
+def test_a_guided_grasp_asks_for_the_cube_where_its_plan_can_take_it(monkeypatch):
+    monkeypatch.setattr(reset, "PATIENCE", 0.2)
+    with closing(set_up("so100/guided-grasp", "emulator").build()) as loop:
+        loop.seed(0)
+        world = loop.backend.inner.world
+        world.scene.put_cube(np.array([0.3, -0.15, 0.02]), from_yaw(np.zeros(1))[0])
+        world.set_out = lambda start: None
+        with pytest.raises(OperatorNeeded, match="7 cm right to 3 cm right"):
+            loop.reset()

@@ -46,6 +46,10 @@ class ArmBench:
     def clock(self) -> Clock:
         return self.parts.clock
 
+    @property
+    def emulated(self) -> bool:
+        return self.world is not None
+
     def open_bus(self, baud: int = BAUDS[0]) -> ServoBus:
         return ServoBus(self.parts.open_port(baud), self.clock, baud)
 
@@ -53,18 +57,20 @@ class ArmBench:
         return self.parts.open_camera()
 
     def servos(self) -> ArmCalibration:
-        return read_servos(self.rig.bus, self.arm) if self.rig else self.calibrations().servos
+        if self.rig:
+            return read_servos(self.rig.bus, self.arm, self.emulated)
+        return self.calibrations().servos
 
     def lens(self) -> CameraModel:
         if self.rig:
-            return read_lens(self.rig)
+            return read_lens(self.rig, self.emulated)
         sight = self.calibrations().sight
         assert sight is not None
         return sight.camera_model
 
     def calibrations(self) -> ArmCalibrations:
         if self.rig:
-            return read_arm_calibrations(self.rig, self.arm)
+            return read_arm_calibrations(self.rig, self.arm, emulated=self.emulated)
         if self.careful_user is None:
             raise InputError(f"This needs calibrations. {NO_RIG}.")
         return self.careful_user

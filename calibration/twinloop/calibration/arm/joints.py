@@ -80,12 +80,13 @@ def measure_joints(bench: ArmBench, operator: Operator) -> ArmCalibration:
         stops = _sweep(arm, encoders, operator)
         ask(operator, Prompt(Topic.FOLD, FOLD), encoders.follow)
     calibration = ArmCalibration(
+        emulated=bench.emulated,
         joints={
             joint.name: JointCalibration.at(joint, joint.servo_id, zero)
             if joint.name == FREE_JOINT
             else from_stops(arm, joint, joint.servo_id, (low, high))
             for joint, zero, low, high in zip(arm.joints, middle, *stops, strict=True)
-        }
+        },
     )
     tick_map = TickMap(arm, calibration)
     at_middle = dict.fromkeys(range(len(middle) - 1), 0.0)

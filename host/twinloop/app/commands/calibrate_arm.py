@@ -124,7 +124,7 @@ def table(
 
         tour = take_tour(bench, servos, operator, show_progress)
     survey = survey_table(bench.arm, servos, tour)
-    file, quality = survey.file, survey.file.quality
+    file, quality = survey.file.model_copy(update={"emulated": bench.emulated}), survey.file.quality
     previous = save_calibration(out, file, table_picture(survey, bench.label))
     if not as_json and quality:
         trims = ", ".join(f"{name} {math.degrees(by):+.1f}" for name, by in file.trims.items())

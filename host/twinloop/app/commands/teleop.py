@@ -66,6 +66,7 @@ def teleop(
     finished, name = [], "leader" if leader else "keyboard"
     with ExitStack() as stack:
         pilot, listen = _leader(setup, leader_rig, stack) if leader else _keyboard(setup, stack)
+        notes.print(f"Recording in {out}.")
         plan = Plan(setup, name, lambda loop: Scripted(pilot, loop))
         # A simulation would otherwise outrun the person.
         watch = partial(_each_step, listen, Pacer() if on != "device" else None)

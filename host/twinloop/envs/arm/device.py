@@ -26,19 +26,22 @@ def open_arm(
 ) -> tuple[Backend, Reset]:
     """With the rig's calibrations, or on an emulator with no rig, with a careful user's."""
     arm, rig = setup.arm, setup.rig
-    calibrations = read_arm_calibrations(rig, arm, needs_sight) if rig else None
-    if setup.on == "emulator":
+    on_emulator, region = setup.on == "emulator", setup.cube_region
+    calibrations = read_arm_calibrations(rig, arm, needs_sight, on_emulator) if rig else None
+    if on_emulator:
         from twinloop.emulator.arm.backend import EmulatedArm
 
         unit = emulated_unit(setup)
         calibrations = calibrations or (
             unit.measured if needs_sight else replace(unit.measured, sight=None)
         )
-        emulated = EmulatedArm(arm, unit.hidden, calibrations, setup.frame_time, rig, window, belt)
+        emulated = EmulatedArm(
+            arm, unit.hidden, calibrations, setup.frame_time, rig, window, belt, region
+        )
         return emulated, emulated
     if window:
         raise InputError("A window shows a simulation, and a device has none.")
     assert rig is not None and calibrations is not None
     parts = real_arm_parts(rig.bus.port, rig)
     device = connect_arm(parts, calibrations, arm, setup.frame_time, needs_belt=belt is not None)
-    return device, ArmReset(device)
+    return device, ArmReset(device, region=region)

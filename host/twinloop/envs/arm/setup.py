@@ -14,8 +14,8 @@ from twinloop.envs.arm.believing import Believing
 from twinloop.envs.arm.settings import ArmSettings
 from twinloop.envs.assembly import Setup
 from twinloop.envs.entry import resolve
-from twinloop.envs.loop import Loop
 from twinloop.robots.arm.description import load_arm
+from twinloop.robots.arm.table import SPAWN
 from twinloop.tasks.arm.adapter import NAME, VERSION, ArmAdapter
 from twinloop.twin.arm.backend import ArmTwin
 
@@ -24,6 +24,10 @@ class ArmSetup(Setup):
     settings_type: ClassVar[Any] = ArmSettings
     settings: ArmSettings
     adapter_version = (NAME, VERSION)
+    # The estimate of a hidden cube is only a guess.
+    scores_on_truth = True
+    # Where a person is asked to put the cube: the lowest x and y, then the highest.
+    cube_region = SPAWN
 
     def _configure(self, rig: Path | None, defaults: Mapping[str, object]) -> None:
         self.rig = None if rig is None else read_arm_rig(rig)
@@ -50,16 +54,6 @@ class ArmSetup(Setup):
 
     def controller(self, name: str) -> Callable[[int], Controller]:
         return lambda size: Expert(TiltingHand(self.arm))
-
-    def build(
-        self,
-        size: int = 1,
-        window: bool = False,
-        score_on_truth: bool = False,
-        wrap: Callable[[Backend], Backend] | None = None,
-    ) -> Loop:
-        """The twin always scores on truth: the estimate of a hidden cube is only a guess."""
-        return super().build(size, window, score_on_truth or self.on == "twin", wrap)
 
     def task(self, size: int) -> Task:
         settings = self.settings

@@ -1,6 +1,6 @@
 """Reaching with the SO-100, in its twin, on the emulator or on a device. It needs no camera."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,7 +8,6 @@ from twinloop.core.channels import Channel
 from twinloop.core.seams import Backend
 from twinloop.envs.arm.settings import ArmCellSettings
 from twinloop.envs.arm.setup import ArmSetup
-from twinloop.envs.loop import Loop
 from twinloop.envs.optimal.setup import SystemSettings, SystemSetup
 from twinloop.envs.settings import PLACES
 from twinloop.tasks.optimal.servo_reach import ServoAdapter, ServoReach
@@ -27,6 +26,8 @@ class ReachSettings(SystemSettings, ArmCellSettings):
 
 class ArmReachSetup(SystemSetup):
     places = PLACES
+    # The true angles, and not what the encoders make of them.
+    scores_on_truth = True
     system: So100Reach
 
     def _configure(self, rig: Path | None, defaults: Mapping[str, object]) -> None:
@@ -51,16 +52,6 @@ class ArmReachSetup(SystemSetup):
 
     def task(self, size: int) -> ServoReach:
         return ServoReach(self.arm, size, self.settings.goal)
-
-    def build(
-        self,
-        size: int = 1,
-        window: bool = False,
-        score_on_truth: bool = False,
-        wrap: Callable[[Backend], Backend] | None = None,
-    ) -> Loop:
-        """The twin scores the true angles, and not what the encoders make of them."""
-        return super().build(size, window, score_on_truth or self.on == "twin", wrap)
 
     def _backend(self, size: int, wanted: frozenset[Channel], window: bool) -> Backend:
         if self.on == "twin":

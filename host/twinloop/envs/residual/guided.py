@@ -15,10 +15,9 @@ from twinloop.control.planning.rrt import Planner
 from twinloop.core.errors import InputError
 from twinloop.core.policy_file import POLICY_NAME
 from twinloop.core.schema import Schema
-from twinloop.core.seams import Backend, Controller, Task
+from twinloop.core.seams import Adapter, Controller, Task
 from twinloop.envs.assembly import Setup
 from twinloop.envs.entry import resolve
-from twinloop.envs.loop import Loop
 from twinloop.envs.settings import Settings
 from twinloop.robots.manipulator import Manipulator
 from twinloop.robots.workbench import Workbench
@@ -88,17 +87,11 @@ class GuidedSetup(Setup):
         self._backbone(1, replans=False)
         return lambda size: self._backbone(size, replans=name == "replanner")
 
-    def build(
-        self,
-        size: int = 1,
-        window: bool = False,
-        score_on_truth: bool = False,
-        wrap: Callable[[Backend], Backend] | None = None,
-    ) -> Loop:
-        loop = super().build(size, window, score_on_truth, wrap)
-        if isinstance(loop.adapter, ResidualAdapter) and isinstance(loop.task, Grasp):
-            loop.task.effort = loop.adapter.effort
-        return loop
+    def _adapter_and_task(self, size: int) -> tuple[Adapter, Task]:
+        adapter, task = super()._adapter_and_task(size)
+        if isinstance(adapter, ResidualAdapter) and isinstance(task, Grasp):
+            task.effort = adapter.effort
+        return adapter, task
 
     def _backbone(self, size: int, replans: bool) -> Backbone:
         chosen, edge = self.settings.planning, self.bench.scene.cube_edge

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, ClassVar
 
+import numpy as np
+
 from twinloop.core.seams import Backend, Reset
 from twinloop.envs.arm.settings import ArmCellSettings
 from twinloop.envs.arm_cell import ArmCellSetup, WithBin
@@ -35,6 +37,8 @@ class GuidedArmSetup(GuidedSetup, ArmCellSetup):  # type: ignore[misc]
     def _configure(self, rig: Path | None, defaults: Mapping[str, object]) -> None:
         super()._configure(rig, {"perturbation": PERTURBATION, "frames_per_action": 3, **defaults})
         self.practice = self.settings.practice
+        spread = self.settings.episode.perturbation
+        self.cube_region = np.add(self.bench.pick[:2], [[-spread], [spread]])
 
     def open(self, size: int, window: bool) -> tuple[Backend, Reset]:
         backend, reset = super().open(size, window)

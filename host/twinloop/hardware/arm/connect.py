@@ -5,6 +5,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from twinloop.core.arrays import Floats
 from twinloop.core.clock import Clock, WallClock
@@ -18,7 +19,7 @@ from twinloop.hardware.arm.prop_feed import PropFeed, prop_tracker
 from twinloop.hardware.arm.registers import BAUDS
 from twinloop.hardware.arm.table_toml import read_table
 from twinloop.hardware.belt_guard import BeltGuard
-from twinloop.hardware.calibrations import require_made
+from twinloop.hardware.calibrations import require_made, require_real
 from twinloop.hardware.connect import open_webcam
 from twinloop.hardware.ports import SerialPort, open_serial
 from twinloop.robots.arm.description import Arm
@@ -73,8 +74,8 @@ def real_arm_parts(port: str, rig: ArmRig | None) -> ArmParts:
     )
 
 
-def read_servos(bus: BusSection, arm: Arm) -> ArmCalibration:
-    require_made(servos=bus.servo_calibration)
+def read_servos(bus: BusSection, arm: Arm, emulated: bool = False) -> ArmCalibration:
+    _require_usable(emulated, servos=bus.servo_calibration)
     return read_arm_calibration(bus.servo_calibration, arm)
 
 
@@ -83,21 +84,23 @@ def open_leader(bus: BusSection, arm: Arm) -> LeaderArm:
     return LeaderArm(open_port, arm, read_servos(bus, arm), WallClock())
 
 
-def read_lens(rig: ArmRig) -> CameraModel:
+def read_lens(rig: ArmRig, emulated: bool = False) -> CameraModel:
     if rig.camera is None:
         raise InputError(NO_CAMERA)
-    require_made(camera=rig.camera.calibration)
+    _require_usable(emulated, camera=rig.camera.calibration)
     return read_camera(rig.camera.calibration)
 
 
-def read_arm_calibrations(rig: ArmRig, arm: Arm, needs_sight: bool = True) -> ArmCalibrations:
-    servos = read_servos(rig.bus, arm)
+def read_arm_calibrations(
+    rig: ArmRig, arm: Arm, needs_sight: bool = True, emulated: bool = False
+) -> ArmCalibrations:
+    servos = read_servos(rig.bus, arm, emulated)
     if not needs_sight:
         return ArmCalibrations(servos, None)
-    lens = read_lens(rig)
+    lens = read_lens(rig, emulated)
     if rig.table is None:
         raise InputError(NO_CAMERA)
-    require_made(table=rig.table.calibration)
+    _require_usable(emulated, table=rig.table.calibration)
     table = read_table(rig.table.calibration)
     if not table.suits(servos):
         raise InputError(
@@ -105,6 +108,13 @@ def read_arm_calibrations(rig: ArmRig, arm: Arm, needs_sight: bool = True) -> Ar
             "Run 'twinloop calibrate table' again."
         )
     return ArmCalibrations(servos.trimmed(table.trims), Sight(lens, table.layout))
+
+
+def _require_usable(emulated: bool, **named: Path) -> None:
+    """Only an `emulated` arm may use what was measured on the emulator."""
+    require_made(**named)
+    if not emulated:
+        require_real(*named.values())
 
 
 def connect_arm(

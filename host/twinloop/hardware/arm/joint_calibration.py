@@ -52,6 +52,7 @@ class JointCalibration(Schema):
 
 class ArmCalibration(Schema):
     format_version: FormatVersion1 = 1
+    emulated: bool = False
     joints: dict[str, JointCalibration]
 
     @model_validator(mode="after")

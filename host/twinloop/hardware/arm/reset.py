@@ -37,13 +37,19 @@ log = logging.getLogger(__name__)
 class ArmReset:
     """`hand` is an emulated person, who is told the start once the arm is clear of the table."""
 
-    def __init__(self, backend: ArmBackend, hand: Callable[[Floats], None] | None = None) -> None:
+    def __init__(
+        self,
+        backend: ArmBackend,
+        hand: Callable[[Floats], None] | None = None,
+        region: Floats = SPAWN,
+    ) -> None:
+        self._region = region
         self._backend, self._driver, self._hand = backend, backend.driver, hand
 
     def to_start(self, rows: Indices, start: Floats) -> Reading:
         driver, pose = self._driver, start[0, START_JOINTS]
         # On a belt the cube starts in one place. On the table, anywhere in its region will do.
-        region = np.tile(start[0, START_CUBE][:2], (2, 1)) if self._backend.belt else SPAWN
+        region = np.tile(start[0, START_CUBE][:2], (2, 1)) if self._backend.belt else self._region
         self._backend.stop_belt()
         driver.ticker.pause()
         self._hold_until(lambda reading: not reading.faults)

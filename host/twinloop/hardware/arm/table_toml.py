@@ -34,6 +34,7 @@ class TableFile(Schema):
     """`trims` are added to the joints' angles, and hold only with the servos' `zeros` given."""
 
     format_version: FormatVersion1 = 1
+    emulated: bool = False
     markers: TableMarkers
     trims: dict[str, Annotated[float, Field(ge=-LARGEST_TRIM, le=LARGEST_TRIM)]]
     zeros: dict[str, float]

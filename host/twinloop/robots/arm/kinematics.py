@@ -5,8 +5,7 @@ import numpy as np
 from twinloop.core.arrays import Floats
 from twinloop.core.rotations import from_rotation_vector, to_matrix
 from twinloop.robots.arm.description import Arm, Box
-from twinloop.robots.chain import Chain
-from twinloop.robots.chain import Frames as Frames
+from twinloop.robots.chain import Chain, Frames
 
 # Indices of joints and links: the one that carries the fixed finger, and the moving jaw.
 HAND, JAW = -2, -1

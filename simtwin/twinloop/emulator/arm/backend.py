@@ -13,6 +13,7 @@ from twinloop.hardware.arm.connect import ArmCalibrations, connect_arm
 from twinloop.hardware.arm.reset import ArmReset
 from twinloop.robots.arm.belt import Belt
 from twinloop.robots.arm.description import Arm
+from twinloop.robots.arm.table import SPAWN
 
 
 class EmulatedArm(Rebuilt[ArmWorld, ArmBackend]):
@@ -27,16 +28,17 @@ class EmulatedArm(Rebuilt[ArmWorld, ArmBackend]):
         rig: ArmRig | None = None,
         window: bool = False,
         belt: Belt | None = None,
+        region: Floats = SPAWN,
     ) -> None:
         """Of `rig` it takes the limits, and the belt drive's register map."""
         super().__init__()
         self.frame_time = frame_time
         self.commands, self.sensors = arm_channels(bool(calibrations.sight), bool(belt))
         self._arm, self._hidden, self._calibrations = arm, hidden, calibrations
-        self._rig, self._window, self._belt = rig, window, belt
+        self._rig, self._window, self._belt, self._region = rig, window, belt, region
 
     def to_start(self, rows: Indices, start: Floats) -> Reading:
-        return ArmReset(self.device, self.world.set_out).to_start(rows, start)
+        return ArmReset(self.device, self.world.set_out, self._region).to_start(rows, start)
 
     def hold(self) -> None:
         self.device.hold()

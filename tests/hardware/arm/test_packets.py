@@ -48,3 +48,10 @@ def test_negative_values_are_sign_and_magnitude(register, value, wire):
 def test_an_offset_of_the_older_lerobot_files_cannot_be_sent():
     with pytest.raises(OverflowError):
         r.OFFSET.encode(3052)
+
+
+@pytest.mark.parametrize(
+    ("ticks", "stored"), [(2047.4, 2047), (2047.6, -2047), (-2048, -2047), (4000, -96)]
+)
+def test_an_offset_near_half_a_turn_fits_its_register(ticks, stored):
+    assert r.OFFSET.decode(r.OFFSET.encode(r.storable_offset(ticks)), r.OFFSET.address) == stored

@@ -85,3 +85,8 @@ CURRENT = Register(69, 2)  # 6.5 mA
 def nearest_turn(ticks: float) -> float:
     """The same direction, within half a turn of 0."""
     return (ticks + TICKS / 2) % TICKS - TICKS / 2
+
+
+def storable_offset(ticks: float) -> int:
+    """The nearest that OFFSET can hold, which has no value for half a turn."""
+    return max(-LARGEST_OFFSET, int(nearest_turn(round(ticks))))

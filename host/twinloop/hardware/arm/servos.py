@@ -113,8 +113,7 @@ class ArmServos:
         shift = np.where((low < 0) | (high >= r.TICKS), self.map.middle_ticks - r.TICKS // 2, 0)
         offsets = self._get(r.OFFSET)
         if shift.any():
-            centred = [max(-r.LARGEST_OFFSET, r.nearest_turn(n)) for n in np.rint(offsets + shift)]
-            offsets = np.array(centred)
+            offsets = np.array([r.storable_offset(ticks) for ticks in offsets + shift], float)
             self._save(r.OFFSET, offsets, "an offset that centres the joint")
         self.map = TickMap(self._arm, self._calibration, offsets)
         reach, stops = (

@@ -96,8 +96,7 @@ class EmulatedServo:
             self._saved[kept] = self._memory[kept]
             self.saves += 1
         if self[r.TORQUE_ON] == RECENTRE:
-            offset = r.nearest_turn(self._sense().encoder - r.TICKS // 2)
-            self.store(r.OFFSET, max(-r.LARGEST_OFFSET, round(offset)))
+            self.store(r.OFFSET, r.storable_offset(self._sense().encoder - r.TICKS // 2))
             self[r.TORQUE_ON], self[r.GOAL] = was_on, r.TICKS // 2
         if start <= r.GOAL.address < end:
             self[r.TORQUE_ON] = not self.alarms & Alarm.HEAT

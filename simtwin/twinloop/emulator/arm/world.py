@@ -110,7 +110,7 @@ class ArmWorld(Lockstep):
             return
         stops = self.hidden.zeros + self.hidden.stops * r.TICKS_PER_RAD
         for servo, (low, high) in zip(self.servos, stops.T.tolist(), strict=True):
-            offset = max(-r.LARGEST_OFFSET, round(r.nearest_turn((low + high - r.TICKS) / 2)))
+            offset = r.storable_offset((low + high - r.TICKS) / 2)
             servo.store(r.OFFSET, offset)
             servo.store(r.LOWEST, round(low - offset) % r.TICKS)
             servo.store(r.HIGHEST, round(high - offset) % r.TICKS)

@@ -6,13 +6,16 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
+from twinloop.core.errors import TwinloopError
+from twinloop.emulator.terminal import Terminal
 from twinloop.hardware.firmware_build import firmware_sources
-from twinloop.hardware.flash import detect_board
+from twinloop.hardware.flash import detect_board, upload
 
 TWINLOOP = ("-c", "from twinloop.app.cli import main; main()")
 PLATFORMS = Path(__file__).with_name("platformio_offline")
@@ -131,6 +134,20 @@ def test_flash_uploads_through_a_real_bootloader_and_shakes_hands(offline, emula
     assert result.returncode == 0, result.stderr
     expected = {"port": port, "board": board, "firmware": "0.2.0", "pca9685": True, "imu": True}
     assert json.loads(result.stdout) == expected
+
+
+def test_a_failed_build_shows_the_cause_and_not_the_banner(offline, emulate, tmp_path):
+    (tmp_path / "core/platforms/atmelavr/builder/main.py").write_text("raise Exception('no gcc')")
+    result = offline(*TWINLOOP, "flash", "--port", emulate()["port"], "--board", "nano")
+    assert result.returncode == 1 and "no gcc" in result.stderr and "GitHub" not in result.stderr
+
+
+def test_a_failed_download_is_put_in_words(monkeypatch):
+    # What pio 6.2 prints with no network, after a minute of retries.
+    failed = subprocess.CompletedProcess([], 1, "Installing atmelavr\n", "HTTPClientError: \n")
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: failed)
+    with closing(Terminal(115200)) as port, pytest.raises(TwinloopError, match="the internet"):
+        upload(port.name, "nano")
 
 
 def test_a_new_nanos_bootloader_is_recognised(emulate):

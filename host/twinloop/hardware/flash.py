@@ -51,17 +51,13 @@ def upload(port: str, board: str) -> None:
         result = subprocess.run(
             [*command, "-t", "upload", "--upload-port", device_of(port)],
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
+            capture_output=True,
             text=True,
             errors="replace",
         )
     if result.returncode:
-        last_lines = "\n".join(result.stdout.strip().splitlines()[-_LINES_SHOWN:])
-        raise TwinloopError(
-            f"PlatformIO could not build or upload the firmware for '{board}'. Its first use needs "
-            f"the internet, to fetch the compiler. It ended with:\n{last_lines}"
-        )
+        # Its standard output has only progress and a banner.
+        raise TwinloopError(_explain(result.stderr, board))
 
 
 def confirm(port: str) -> BoardInfo:
@@ -74,6 +70,17 @@ def confirm(port: str) -> BoardInfo:
             "Unplug it, plug it in again and repeat."
         )
     return info
+
+
+def _explain(complaint: str, board: str) -> str:
+    # It gives these two by name, often with no message.
+    if "HTTPClientError" in complaint or "InternetConnectionError" in complaint:
+        return (
+            "PlatformIO could not download its compiler, so nothing was uploaded. Its first use "
+            "needs the internet. Check the connection and any proxy, and try again."
+        )
+    last_lines = "\n".join(complaint.strip().splitlines()[-_LINES_SHOWN:])
+    return f"PlatformIO could not build or upload the firmware for '{board}':\n{last_lines}"
 
 
 def _bootloader_answers(port: str, baud: int) -> bool:

@@ -56,6 +56,16 @@ def test_the_example_learns_to_reach_its_goals_at_nearly_the_least_cost(run, own
     assert sum(episode.success for episode in episodes) >= 26
 
 
+def test_a_copy_of_the_solver_that_chatters_at_the_goal_is_calmed(run, own_task, tmp_path):
+    def held(name, **more):
+        dataset = run.policy.with_name(DATASET_NAME)
+        close = {"imitation_updates": 3000, "corrections": 0, "compared": 1, "dataset": dataset}
+        options = {"settings": SMALL | close | more, "robot_minutes": 300, "workers": 1}
+        return train(own_task(), tmp_path / name, **options).figures["held_rate"]
+
+    assert held("copied", refine=False) < 0.1 and held("refined") > 0.9
+
+
 def test_a_run_resumes_and_leaves_its_dataset_alone(run, own_task, tmp_path):
     out = shutil.copytree(run.policy.parent, tmp_path / "run")
     stored = (out / DATASET_NAME).read_bytes()

@@ -33,6 +33,9 @@ AT_REST = 0.02
 LARGEST_SAY = 3.0
 # Failed tasks may fill this share of the next batch, each with this chance.
 RETRIED, RETRY_CHANCE = 0.25, 0.8
+# An episode chatters if an action jumps by this much, on average, over its last frames. Once most
+# of a batch does, this share of a chattering episode's gradient passes back through each frame.
+CHATTER, LAST_FRAMES, FADING = 0.1, 10, 0.5
 HUGE = 1e12
 
 
@@ -66,13 +69,19 @@ class Episodes:
     def batches(self, rng: np.random.Generator, urgency: float) -> Iterator[Batch]:
         """Each with the weights as they then are."""
         retried = np.empty((2, 0, len(self._system.states)))
+        unstable = False
         while True:
             fresh = EPISODES - retried.shape[1]
             tasks = np.concatenate([self._system.sample(fresh, rng), retried], axis=1)
             goals = np.ascontiguousarray(goals_at(self._system, tasks[1]))
             losses, costs, misses = self.play(tasks[0], goals)
             near = misses <= 1
-            slopes = self.go_back(goals, np.where(near.any(axis=0), 1, urgency))
+            # A close copy of the solver can overcorrect at the goal. Whole gradients through such
+            # a loop grow with every frame and are only noise, so they would never calm it.
+            chattering = self._chattering()
+            unstable |= bool(chattering.mean() > 0.5)
+            fading = np.where(chattering & unstable, FADING, 1)[:, None]
+            slopes = self.go_back(goals, np.where(near.any(axis=0), 1, urgency), fading)
             gradients = self._tape.gradients(_says(slopes, losses.sum(axis=0)))
             before = near.cumsum(axis=0) - near == 0
             yield Batch(gradients, near.any(axis=0)[:fresh], (costs * before).sum(axis=0)[:fresh])
@@ -91,7 +100,9 @@ class Episodes:
             self._ahead((memory[frame], logits, goals, self._second), outputs)
         return np.nan_to_num(self._scores.transpose(2, 0, 1), nan=HUGE).clip(-HUGE, HUGE)
 
-    def go_back(self, goals: Floats, penalised: Floats | float = 1) -> Floats:
+    def go_back(
+        self, goals: Floats, penalised: Floats | float = 1, fading: Floats | float = 1
+    ) -> Floats:
         """Each episode's gradient in its logits, for every frame. Its penalties may be scaled."""
         second = self._second * penalised
         later, earlier = np.zeros((2, *self._memory.shape[1:]))
@@ -99,9 +110,14 @@ class Episodes:
         for frame in reversed(range(len(self._logits))):
             inputs = (self._memory[frame], self._logits[frame], goals, second, later, seen)
             self._back(inputs, (earlier, slopes))
-            seen[:] = self._tape.backward(frame, slopes)
+            seen[:] = self._tape.backward(frame, slopes) * fading
+            earlier *= fading
             later, earlier = earlier, later
         return self._tape.logits
+
+    def _chattering(self) -> Flags:
+        jumps = np.abs(np.diff(np.tanh(self._logits[-LAST_FRAMES:]), axis=0))
+        return (jumps.sum(axis=0) > CHATTER * len(jumps)).any(axis=1)
 
 
 def _says(slopes: Floats, losses: Floats) -> Floats:

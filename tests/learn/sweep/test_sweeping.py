@@ -37,7 +37,9 @@ def counts(outcome):
 def test_the_table_and_plot_hold_what_direct_runs_give(desk):
     text = "measure = 'mean_speed'\nvariants.'=[b]$x_$'.train.history = [1, 2]\n" + QUICK
     words = ["sweep", str(desk.write(text)), "--out", str(desk.out), "--workers", "1"]
-    found = json.loads(CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False).stdout)
+    first = CliRunner().invoke(app, [*words, "--json"], catch_exceptions=False)
+    found = json.loads(first.stdout)
+    assert "Training 4 is done" in first.stderr
     settings = {"robot": str(desk.folder / "mine.toml"), "engine": "mujoco", "max_seconds": 0.5}
     speeds = [
         summarise(list(run(plan("ant/sprint", cell["policy"], "twin", settings), 2, 500 + seed)))

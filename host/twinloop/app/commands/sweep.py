@@ -1,5 +1,6 @@
 """twinloop sweep"""
 
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,6 +11,7 @@ from twinloop.core.errors import TwinloopError
 from twinloop.core.names import printable
 
 if TYPE_CHECKING:
+    from twinloop.learn.sweep.cells import Cell
     from twinloop.learn.sweep.dispatch import Result
     from twinloop.learn.sweep.sweeping import Outcome, Sweep
 
@@ -52,12 +54,20 @@ def sweep(
     out = out or Path("runs", file.stem)
     with progress() as bar:
         line = bar.add_task(f"Sweeping {file.name}", total=chosen.size)
+        trainings = count(1)
 
         def report(result: "Result") -> None:
             bar.advance(line)
             if result.problem or not notes.is_terminal:
-                count = f"{bar.tasks[0].completed:.0f} of {chosen.size}"
-                notes.print(printable(f"{count}: {result.cell.name}. {result.problem}".strip()))
+                place = f"{bar.tasks[0].completed:.0f} of {chosen.size}"
+                notes.print(printable(f"{place}: {result.cell.name}. {result.problem}".strip()))
+
+        # Evaluations queue behind the trainings, so it can be long before any cell is finished.
+        def report_training(cell: "Cell") -> None:
+            number = next(trainings)
+            bar.update(line, description=f"Sweeping {file.name}, {number} trained")
+            if not notes.is_terminal:
+                notes.print(printable(f"Training {number} is done, for {cell.name}."))
 
         outcome = chosen.run(
             out,
@@ -66,6 +76,7 @@ def sweep(
             workers=workers,
             scheduler=scheduler,
             report=report,
+            report_training=report_training,
         )
     _sum_up(chosen, outcome, out, only != "train", as_json)
     if failed := sum(bool(result.problem) for result in outcome.results):

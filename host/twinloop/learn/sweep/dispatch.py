@@ -36,9 +36,10 @@ class Dispatcher:
         only: Only,
         force: bool,
         report: Callable[[Result], None],
+        report_training: Callable[[Cell], None],
     ) -> None:
         self._submit, self._store, self._report = submit, store, report
-        self._only, self._force = only, force
+        self._only, self._force, self._report_training = only, force, report_training
         # By the place of its record: the work that was done here, and why other work failed.
         self.done: dict[Path, str] = {}
         self._problems: dict[Path, str] = {}
@@ -63,6 +64,8 @@ class Dispatcher:
             else:
                 self._store.keep(cell, order, done)
                 self.done[place] = order.kind
+                if order is cell.training:
+                    self._report_training(cell)
             for waiting in self._waiting.pop(place):
                 self._advance(waiting)
         return [self._results.pop(id(cell)) for cell in cells]

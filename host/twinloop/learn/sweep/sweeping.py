@@ -61,13 +61,14 @@ class Sweep:
         workers: int | None = None,
         scheduler: str | None = None,
         report: Callable[[Result], None] = lambda result: None,
+        report_training: Callable[[Cell], None] = lambda cell: None,
     ) -> Outcome:
         """A cell that fails does not stop the others. Its result says why."""
         search = self.file.search
         if search and only == "train":
             raise InputError("A search chooses by its evaluations, so it cannot only train.")
         with _workers(workers, scheduler) as submit:
-            dispatcher = Dispatcher(submit, Store(out), only, force, report)
+            dispatcher = Dispatcher(submit, Store(out), only, force, report, report_training)
             if search:
                 results, best = self._search(search, dispatcher)
             else:

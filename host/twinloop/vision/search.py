@@ -21,6 +21,8 @@ GUESSES_PER_SQUARE = 2
 THRESHOLDS = ((0.025, 0.12), (0.08, 0.3))
 # For small, faint markers. These pick up so much noise that they take five times as long.
 FAINT_THRESHOLDS = ((0.04, 0.12), (0.025, 0.04))
+# For markers seen at a slant, whose border is thinner than the blur: its gaps are bridged.
+THIN_THRESHOLDS = ((0.015, 0.12), (0.025, 0.12))
 
 _QUARTER_TURNS = [
     np.linalg.matrix_power(np.array([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]]), k) for k in range(4)
@@ -35,20 +37,24 @@ def search(
     grey = as_grey(image)
     smooth = np.asarray(cv2.GaussianBlur(grey, (3, 3), 0), np.uint8)
     contrast = float(grey[::8, ::8].std())
-    for neighbourhood, darkness in THRESHOLDS + (FAINT_THRESHOLDS if faint else ()):
+    passes = [(each, False) for each in THRESHOLDS + (FAINT_THRESHOLDS if faint else ())]
+    passes += [(each, True) for each in THIN_THRESHOLDS if faint]
+    for (neighbourhood, darkness), bridged in passes:
         block = max(3, round(neighbourhood * (scale or min(grey.shape))) | 1)
-        for warp in _dark_squares(smooth, block, max(1.0, darkness * contrast)):
+        for warp in _dark_squares(smooth, block, max(1.0, darkness * contrast), bridged):
             found |= _identify(grey, warp, [i for i in marker_ids if i not in found])
             if len(found) == len(marker_ids):
                 return found
     return found
 
 
-def _dark_squares(grey: Image, block: int, darkness: float) -> Iterator[Floats]:
+def _dark_squares(grey: Image, block: int, darkness: float, bridged: bool) -> Iterator[Floats]:
     """A rough warp for each dark outline with four sides."""
     dark = cv2.adaptiveThreshold(
         grey, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, block, darkness
     )
+    if bridged:
+        dark = cv2.morphologyEx(dark, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     for outline in cv2.findContours(dark, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
         # Outer outlines have negative area; the others are holes.
         if len(outline) < 3 * MIN_SIDE_PX or cv2.contourArea(outline, True) > 0:

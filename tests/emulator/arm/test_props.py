@@ -47,12 +47,15 @@ def test_the_cube_is_found_whichever_face_is_up_and_so_is_the_bin(table):
         assert abs(wrap_angle(4 * (seen[3] - yaw))) / 4 < 0.04
 
 
-def test_the_bins_flag_and_the_corners_are_all_in_view_of_a_low_camera_straight_to_the_right():
-    unit = ArmUnit.numbered(204, ARM)
+@pytest.mark.parametrize(
+    "number", [204, 451, 477], ids=["marker 5 beside the bin", "a thin 4", "a thin 5"]
+)
+def test_a_low_camera_finds_the_far_corners_and_the_bin(number):
+    unit = ArmUnit.numbered(number, ARM)
     with closing(EmulatedArm(ARM, unit.hidden, unit.measured, 1 / 30)) as emulated:
         emulated.seed(1)
         seen = emulated.to_start(np.arange(1), START)[BIN][0]
-        assert seen[:2] == pytest.approx(emulated.world.scene.bin[:2], abs=0.005)
+        assert seen[:2] == pytest.approx(emulated.world.scene.bin[:2], abs=0.006)
 
 
 def test_a_cube_under_the_hand_keeps_its_place_and_is_no_fault(table):

@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from twinloop.core.arrays import Floats, Image
+from twinloop.robots.arm.table import BIN_CENTRE
 from twinloop.vision.alignment import Sighting, follow
 from twinloop.vision.camera import CameraModel
 from twinloop.vision.floor import Floor, Pose
@@ -41,7 +42,7 @@ class PropTracker(FloorWatch):
         """`bin_size` is its outer width and its height."""
         super().__init__(camera, corners, _moved_markers)
         self._cube_size, self._bin_size = cube_size, bin_size
-        self._cube, self._bin = _Follower(CUBE_IDS), _Follower([BIN_ID])
+        self._cube, self._bin = _Follower(CUBE_IDS), _Follower([BIN_ID], faint=True)
         self._faces, self._face_heights = _face_corners(cube_size)
 
     def cube(self, image: Image, expected: Floats | None) -> Pose | None:
@@ -60,7 +61,9 @@ class PropTracker(FloorWatch):
         """The bin's centre, which is to the left of the print. Its yaw is as the cube's."""
         assert self.floor is not None
         width, height = self._bin_size
-        for seen in self._bin.find(image, self.floor, None):
+        reach = width / 2 + FLAG_REACH
+        on_left_rim = np.array([BIN_CENTRE[0], BIN_CENTRE[1] + reach, height])
+        for seen in self._bin.find(image, self.floor, on_left_rim):
             corners = self.floor.at_height(seen.corners, height)
             sides = np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1)
             # Now and then, a blur in the background passes for a marker.
@@ -68,7 +71,6 @@ class PropTracker(FloorWatch):
                 self._bin.forget()
                 return None
             x, y, yaw = self.floor.pose(seen.corners, height)
-            reach = width / 2 + FLAG_REACH
             x, y = x + reach * math.cos(yaw), y + reach * math.sin(yaw)
             return Pose(x, y, math.remainder(yaw, math.pi / 2))
         return None
@@ -94,8 +96,9 @@ class PropTracker(FloorWatch):
 class _Follower:
     """Looks for markers where they were, then where they should be, and seldom everywhere."""
 
-    def __init__(self, marker_ids: Collection[int]) -> None:
-        self._ids = marker_ids
+    def __init__(self, marker_ids: Collection[int], faint: bool = False) -> None:
+        """`faint` looks harder where they should be, for markers that are far and at a slant."""
+        self._ids, self._faint = marker_ids, faint
         self._seen: dict[int, Sighting] = {}
         self._misses = 0
         prepare(marker_ids)
@@ -122,7 +125,7 @@ class _Follower:
         if min(right - left, bottom - top) < reach / 2:
             return {}
         to_frame = np.array([[1.0, 0, left], [0, 1, top], [0, 0, 1]])
-        found = search(image[top:bottom, left:right], self._ids, scale=min(image.shape[:2]))
+        found = search(image[top:bottom, left:right], self._ids, self._faint, min(image.shape[:2]))
         return {key: seen._replace(warp=to_frame @ seen.warp) for key, seen in found.items()}
 
 

@@ -48,7 +48,7 @@ def test_the_cube_is_found_whichever_face_is_up_and_so_is_the_bin(table):
 
 
 @pytest.mark.parametrize(
-    "number", [204, 451, 477], ids=["marker 5 beside the bin", "a thin 4", "a thin 5"]
+    "number", [204, 451, 477, 772], ids=["5 beside the bin", "thin 4", "thin 5", "thin flag"]
 )
 def test_a_low_camera_finds_the_far_corners_and_the_bin(number):
     unit = ArmUnit.numbered(number, ARM)

@@ -28,6 +28,7 @@ from twinloop.hardware.discovery import Found
 from twinloop.hardware.imu import ImuFusion
 from twinloop.hardware.rig_template import rig_text
 from twinloop.hardware.servo_calibration import PulseMap, ServoCalibration, read_servo_calibration
+from twinloop.hardware.wire import encode_config
 from twinloop.robots.description import load_robot
 
 ANT = load_robot()
@@ -79,6 +80,14 @@ def test_bad_trims_are_mended_and_the_old_file_is_kept(run):
     assert read_servo_calibration(kept, ANT) == run.start
 
 
+@pytest.fixture
+def rig_with_emulated_servos(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(run.out, "servos.toml")
+    Path("camera.toml").write_text("fx=600\nfy=600\ncx=320\ncy=240\ndistortion=[0,0,0,0]")
+    Path("rig.toml").write_text(rig_text([Found("absent", "")], [Found("absent", "")]))
+
+
 @pytest.mark.parametrize(
     "command",
     [
@@ -89,13 +98,22 @@ def test_bad_trims_are_mended_and_the_old_file_is_kept(run):
         "calibrate servos --only guided --out new.toml --from servos.toml",
     ],
 )
-def test_an_emulated_calibration_never_drives_a_real_robot(run, tmp_path, monkeypatch, command):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(run.out, "servos.toml")
-    Path("camera.toml").write_text("fx=600\nfy=600\ncx=320\ncy=240\ndistortion=[0,0,0,0]")
-    Path("rig.toml").write_text(rig_text([Found("absent", "")], [Found("absent", "")]))
+def test_an_emulated_calibration_never_drives_a_real_robot(rig_with_emulated_servos, command):
     with pytest.raises(InputError, match=r"servos\.toml was measured on the emulator"):
         CliRunner().invoke(app, command.split(), catch_exceptions=False)
+
+
+def test_the_doctor_fails_an_emulated_calibration_on_a_device_alone(rig_with_emulated_servos):
+    said = "servos.toml was measured on the emulator"
+    assert said in CliRunner().invoke(app, ["doctor"]).stdout
+    emulated = CliRunner().invoke(app, ["doctor", "--on", "emulator", "--rig", "rig.toml"]).stdout
+    assert said not in emulated and "The camera and the servos have one" in emulated
+
+
+def test_the_slew_limit_of_a_fast_servo_fits_on_the_wire():
+    fast = ANT.model_copy(update={"servo": ANT.servo.model_copy(update={"max_speed": 40})})
+    config = encode_config(PulseMap(fast, ServoCalibration()).limits, 25e6, 0.2)
+    assert config.endswith(b"\xff\xff")
 
 
 def test_the_imus_mounting_and_bias_are_found(run):

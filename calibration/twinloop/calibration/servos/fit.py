@@ -35,7 +35,6 @@ class TrimFit:
     offset_sigma: Floats
     gain_sigma: Floats
     imu: ImuCalibration | None
-    imu_sigma: float  # of the forward direction, about the vertical
     # What the fit leaves unexplained: in each joint, in each corner, and in the accelerometer.
     noise: Floats
     used: Flags
@@ -74,7 +73,6 @@ def fit_trims(robot: Robot, survey: Survey) -> TrimFit:
         offset_sigma=sigma["offset"],
         gain_sigma=sigma["gain"],
         imu=_imu(problem.model, found, survey.imu[used, 1]) if problem.model.has_imu else None,
-        imu_sigma=float(sigma["imu_turn"][2]),
         noise=noise,
         used=used,
         misfit_before=problem.misfit(untrimmed, noise),

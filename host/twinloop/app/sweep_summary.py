@@ -94,14 +94,19 @@ def as_table(rows: Sequence[Row], measure: str) -> Table:
     table = Table(box=None, pad_edge=False, caption=caption, caption_justify="left")
     for heading in headings + ["Where"] * (caption is None):
         table.add_column(Text(heading), overflow="fold")
+    means = [row.means[measure] for row in rows if measure in row.means]
+    decimals = max(means, key=lambda mean: abs(mean.value)).decimals if means else 0
+
+    def shown(value: float) -> str:
+        return f"{value:.1%}".replace(".0%", "%") if _is_share(measure) else f"{value:.{decimals}f}"
+
     for row in rows:
         cells = [printable(as_typed(dict(row.labels).get(key, ""))) for key in keys]
         if mean := row.means.get(measure):
-            form = ".1%" if _is_share(measure) else f".{mean.decimals}f"
-            ends = " to ".join(format(end, form) for end in row.interval(measure) or ())
-            values = [format(value, form) for value in row.values(measure)]
-            seeds = " ".join(values) if listed else str(len(values))
-            cells += [format(mean.value, form), ends, seeds]
+            ends = " to ".join(map(shown, row.interval(measure) or ()))
+            values = row.values(measure)
+            seeds = " ".join(map(shown, values)) if listed else str(len(values))
+            cells += [shown(mean.value), ends, seeds]
         else:
             cells += ["", "", ""]
         table.add_row(*map(Text, cells + [row.label] * (caption is None)))
@@ -159,7 +164,8 @@ def _draw_lines(axes: Axes, series: Mapping[Labels, Sequence[Row]], measure: str
         x = [float(row.labels[-1][1]) + apart * (index - (len(series) - 1) / 2) for row in rows]
         y, reach = _points(rows, measure)
         shade = colour(Run(in_words(labels), index))
-        handles.append(axes.errorbar(x, y, reach, fmt="o-", color=shade, ms=4, elinewidth=0.8))
+        axes.errorbar(x, y, reach, fmt="none", color=shade, elinewidth=0.8, alpha=0.4)
+        handles += axes.plot(x, y, "o-", color=shade, ms=4)
         for place, row in zip(x, rows, strict=True):
             values = row.values(measure)
             axes.plot([place] * len(values), values, "x", color=shade, ms=3, mew=0.6)

@@ -16,6 +16,7 @@ from twinloop.core.errors import InputError
 from twinloop.envs.assembly import family_of, set_up
 from twinloop.envs.policies import plan
 from twinloop.envs.runner import run
+from twinloop.learn.training import train
 from twinloop.robots.description import load_robot
 
 PROJECT = Path(__file__).parents[1]
@@ -59,6 +60,13 @@ def test_the_examples_never_replace_a_file_that_is_there(tmp_path):
     assert mine.read_text() == "mine"
     for name in ("examples/hexapod.toml", "sweeps/hexapod.toml"):
         assert (tmp_path / name).read_bytes() == (PROJECT / name).read_bytes()
+
+
+def test_a_reward_that_is_not_a_number_is_named(tmp_path):
+    task = tmp_path / "task.py"
+    task.write_text((PROJECT / "examples/reverse.py").read_text().replace("/ 0.03", "* np.nan"))
+    with pytest.raises(InputError, match=r"NaN or infinite, in: backing\."):
+        train(f"{task}:REVERSE", tmp_path / "run", settings={"engine": "mujoco"}, workers=1)
 
 
 def test_six_legs_step_in_tripods_in_whatever_order_they_are_listed(described):

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from twinloop.core.arrays import Flags, Floats
+from twinloop.core.errors import InputError
 from twinloop.envs.assembly import Setup
 from twinloop.envs.results import Episode, Tally
 
@@ -42,6 +43,9 @@ class Shard:
 
     def step(self, actions: Floats) -> Transitions:
         step = self.loop.step(actions)
+        if not np.isfinite(step.reward).all():
+            terms = [name for name, paid in step.score.terms.items() if not np.isfinite(paid).all()]
+            raise InputError(f"The task's reward is NaN or infinite, in: {', '.join(terms)}.")
         self._tally.add(step)
         rows = step.finished
         # An invalid step leads back to where it began, so that it teaches nothing of the action.

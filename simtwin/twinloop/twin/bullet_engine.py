@@ -36,21 +36,23 @@ class BulletEngine:
         self._joints = np.argsort([link.joint for link in tree]).tolist()
         self._feet = [index for index, link in enumerate(tree) if link.is_foot]
         self._torques = [[0.0] * len(tree) for _ in range(size)]
-        # For each robot, its id and the id of its world.
-        self.bodies: list[tuple[int, int]] = []
-        self.forget()
-
-    def forget(self) -> None:
         self._worlds.empty()
         for world in self._worlds.ids:
             _lay_floor(world)
         with TemporaryDirectory() as folder:
             path = Path(folder, "robot.urdf")
             path.write_text(urdf(self._robot, visible=self._window), encoding="utf-8")
+            # For each robot, its id and the id of its world.
             self.bodies = [
                 _load(path, origin, world)
                 for origin, world in zip(self._origins, self._worlds.of_robot, strict=True)
             ]
+        self._untouched = {world: pybullet.saveState(world) for world in self._worlds.ids}
+
+    def forget(self) -> None:
+        """Far quicker than loading the robots again, which a fit would do for each candidate."""
+        for world, state in self._untouched.items():
+            pybullet.restoreState(state, physicsClientId=world)
 
     def place(self, rows: Indices, state: BodyState, variation: Variation) -> None:
         robot, inertia = self._robot, body_inertia(self._robot)

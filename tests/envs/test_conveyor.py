@@ -9,6 +9,7 @@ from twinloop.core.errors import InputError
 from twinloop.envs.assembly import set_up
 from twinloop.envs.policies import plan
 from twinloop.envs.runner import run
+from twinloop.robots.conveyor import SO100_CONVEYOR
 from twinloop.robots.scene import BELT, CENTRE, JOINTS, MASS
 
 TASK, FIRST = "panda/conveyor", np.arange(1)
@@ -169,3 +170,16 @@ def test_the_emulated_so100_catches_a_cube_from_its_modbus_belt_and_leaves_it_st
     )
     belt, speed, height = seen[-1]
     assert episode.success and 0.025 < speed < 0.07 and height > 0.07 and not belt.running
+
+
+def test_the_so100s_picture_shows_the_cube_until_the_tunnel_has_it():
+    with closing(set_up("so100/conveyor", settings={"stage": 3}).build()) as loop:
+        loop.seed(0)
+        loop.reset()
+        red = []
+        for along in (0.0, 0.09):
+            while SO100_CONVEYOR.on_belt(loop.backend.truth()[CUBE])[0, 0] < along:
+                loop.step(np.zeros((1, 4)))
+            picture = loop.render().astype(int)
+            red.append(((picture[..., 0] > 120) & (picture[..., 1] < 60)).sum())
+    assert red[0] > 500 and red[1] == 0

@@ -42,7 +42,8 @@ class BeltArmTwin(ArmTwin):
     ) -> None:
         super().__init__(arm, size, frame_time, settings, window)
         assert isinstance(self.engine, MujocoArms)
-        self._camera = _CameraBesideTunnel(self.variation, frame_time, conveyor.scene(covered))
+        self._belt = conveyor.scene(covered)
+        self._camera = _CameraBesideTunnel(self.variation, frame_time, self._belt)
         table = self.engine.model.geom("table").id
         self._surface = self.engine.batch.expand("geom_surfacevel")[:, table, :2]
         # MuJoCo looks for moving surfaces only when it works out the model's constants.

@@ -26,6 +26,7 @@ from twinloop.core.schema import Schema
 from twinloop.robots.arm.description import Arm
 from twinloop.robots.arm.kinematics import HAND, JAW, ArmKinematics
 from twinloop.robots.arm.table import START_BIN, START_CUBE, START_JOINTS, starts_in_hand
+from twinloop.robots.scene import Scene
 from twinloop.twin.arm.camera import CubeCamera
 from twinloop.twin.arm.engine import TableState, open_arm_engine
 from twinloop.twin.arm.variation import ArmVariation
@@ -49,6 +50,7 @@ class ArmTwinSettings(Schema):
 class ArmTwin:
     commands = frozenset({JOINT_TARGETS})
     sensors = frozenset({JOINT_ANGLES, JOINT_LOADS, CUBE_SIGHTING, BIN})
+    _belt: Scene | None = None
 
     def __init__(
         self, arm: Arm, size: int, frame_time: float, settings: ArmTwinSettings, window: bool
@@ -132,7 +134,7 @@ class ArmTwin:
         # Imported late, to keep OpenCV out of training's worker processes.
         from twinloop.twin.arm.view import draw
 
-        return draw(self._kinematics, self.state, self._bin, row, goal)
+        return draw(self._kinematics, self.state, self._bin, row, goal, self._belt)
 
     def park(self) -> None:
         """Nothing moves between steps."""

@@ -18,6 +18,7 @@ from twinloop.robots.urdf import add, urdf_link
 
 ARM_COLOUR, CUBE_COLOUR = (0.93, 0.55, 0.15, 1), (0.8, 0.18, 0.16, 1)
 BIN_COLOUR, TABLE_COLOUR = (0.2, 0.42, 0.75, 1), (0.87, 0.82, 0.73, 1)
+TUNNEL_COLOUR = (0.25, 0.3, 0.38, 1)
 FINGERS = ("fixed_finger", "moving_finger")
 # URDF has no rotors. The first two links get the inertia of theirs, and each further link this
 # share of the last one's: Bullet's solver converges only if a link outweighs those that it carries.

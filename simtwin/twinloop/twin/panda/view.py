@@ -5,14 +5,14 @@ import numpy as np
 from twinloop.core.arrays import Floats, Image
 from twinloop.robots.manipulator import Block
 from twinloop.robots.scene import Scene
-from twinloop.twin.arm.model_files import BIN_COLOUR, CUBE_COLOUR, TABLE_COLOUR
+from twinloop.twin.arm.model_files import BIN_COLOUR, CUBE_COLOUR, TABLE_COLOUR, TUNNEL_COLOUR
 from twinloop.twin.bullet_worlds import Worlds, pybullet, reporting_closure
 from twinloop.twin.engine import Stepping
 from twinloop.twin.panda.model_files import SPLIT, shipped_model
 from twinloop.twin.view import GOAL, HEIGHT, WIDTH
 
 LOOKING_AT, DISTANCE, YAW, PITCH, FIELD_OF_VIEW = (0.42, 0.05, 0.25), 1.45, 55, -24, 42
-STAND_COLOUR, TUNNEL_COLOUR = (0.55, 0.55, 0.58, 1), (0.25, 0.3, 0.38, 1)
+STAND_COLOUR = (0.55, 0.55, 0.58, 1)
 GOAL_MARK = Block((-0.008,) * 3, (0.008,) * 3)
 OUT_OF_SIGHT = (0, 0, -100)
 JOINTS = (*range(7), 9, 10)

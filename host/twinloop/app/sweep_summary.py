@@ -93,7 +93,9 @@ def as_table(rows: Sequence[Row], measure: str) -> Table:
     caption = None if places[1:] else Text(f"Where: {places[0]}", "not italic not dim")
     table = Table(box=None, pad_edge=False, caption=caption, caption_justify="left")
     for heading in headings + ["Where"] * (caption is None):
-        table.add_column(Text(heading), overflow="fold")
+        # Where there is too little room, a setting's name is still kept whole.
+        whole = len(heading) if heading in keys else None
+        table.add_column(Text(heading), overflow="fold", min_width=whole)
     means = [row.means[measure] for row in rows if measure in row.means]
     decimals = max(means, key=lambda mean: abs(mean.value)).decimals if means else 0
 

@@ -90,6 +90,6 @@ def test_shipped_policies_say_how_they_were_made(task):
     with safetensors.safe_open(TASKS[task].shipped_policy, "numpy") as file:
         made = json.loads(file.metadata()["header"])["provenance"]
     assert made["trained_on"].startswith("twin")
-    # These two are the first stages of one run.
-    trained = "so100/pick-place" if task in ("so100/touch", "so100/grasp") else task
+    # Touching is the first stage of learning to grasp.
+    trained = "so100/grasp" if task == "so100/touch" else task
     assert made["command"].startswith(f"twinloop train {trained} ")

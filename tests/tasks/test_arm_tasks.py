@@ -13,6 +13,7 @@ from twinloop.core.channels import (
     HOLDING,
     JOINT_ANGLES,
     JOINT_LOADS,
+    JOINT_TARGETS,
     THROAT,
     TOUCHING,
 )
@@ -27,7 +28,7 @@ ROW, DT = np.arange(1), 0.1
 EXACT = {"engine": "mujoco", "randomise": False}
 
 
-def sensed(x, y, z, touching=0, holding=0, hand_above=0.0, load=0.0):
+def sensed(x, y, z, touching=0, holding=0, hand_above=0.0, load=0.0, jaw_target=0.0):
     grip = np.array([[x, y, z + hand_above]])
     return {
         CUBE: np.array([[x, y, z, 0]]),
@@ -37,6 +38,7 @@ def sensed(x, y, z, touching=0, holding=0, hand_above=0.0, load=0.0):
         TOUCHING: np.array([[touching]]),
         HOLDING: np.array([[holding]]),
         JOINT_ANGLES: np.zeros((1, 6)),
+        JOINT_TARGETS: np.array([[0, 0, 0, 0, 0, jaw_target]]),
         JOINT_LOADS: np.full((1, 6), load),
     }
 
@@ -157,3 +159,15 @@ def test_hindsight_tells_what_a_bin_in_that_place_would_really_have_paid():
     assert observations[:15] == pytest.approx(real[0][:15], abs=0.2)
     assert retell(*real, DT) is None
     assert retell(missed[0][:5], missed[1][:4], DT) is None
+
+
+def test_easing_the_squeeze_pays_over_the_bin_and_nowhere_else():
+    hand = set_up("so100/pick-place").arm.hand
+
+    def paid(x, y):
+        targets = (hand.closed, (3 * hand.closed + hand.open) / 4)
+        states = [sensed(x, y, 0.1, 1, 1, jaw_target=target) for target in targets]
+        return scores("pick-place", states)[0].terms["unclench"].item()
+
+    assert paid(*BIN_CENTRE) == pytest.approx(rewards.PLACE["unclench"] / 4)
+    assert paid(0.27, -0.1) == 0

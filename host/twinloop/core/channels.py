@@ -67,6 +67,11 @@ class Reading:
     def __getitem__(self, channel: Channel) -> Floats:
         return self.values[channel]
 
+    @property
+    def sensed(self) -> Signals:
+        """What a task scores: the values, and the command."""
+        return {**self.applied, **self.values}
+
 
 def require_channels(needed: Iterable[Channel], offered: Iterable[Channel], user: str) -> None:
     missing = sorted(set(needed) - set(offered), key=lambda channel: channel.name)

@@ -120,7 +120,7 @@ class Task(Protocol):
     def goal(self, reading: Reading) -> Floats: ...
 
     def score(self, sensed: Signals, elapsed: float) -> Score:
-        """`sensed` holds the Reading's values, or truth in their place while training."""
+        """`sensed` is the Reading's, with truth in place of its values while training."""
 
 
 @runtime_checkable

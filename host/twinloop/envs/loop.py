@@ -107,8 +107,8 @@ class Loop:
 
     def _sensed(self) -> Signals:
         if self._score_on_truth:
-            return {**self.reading.values, **self.backend.truth()}
-        return self.reading.values
+            return {**self.reading.sensed, **self.backend.truth()}
+        return self.reading.sensed
 
     def _checked(self, action: Floats) -> Floats:
         expected = (self.size, self.adapter.action_size)

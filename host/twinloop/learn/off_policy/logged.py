@@ -51,7 +51,7 @@ class _Reteller:
     def retell(self, episode: LoggedEpisode) -> Experience:
         adapter, task, stride = self._adapter, self._task, self._stride
         reading = self._reading(episode.start)
-        task.begin(FIRST_ROW, reading.values, np.random.default_rng(0))
+        task.begin(FIRST_ROW, reading.sensed, np.random.default_rng(0))
         if task.shows_goal and isinstance(task, Aimable):
             task.aim_at(np.array([episode.start["goal"]]))
         observations = [adapter.reset(FIRST_ROW, reading, task.goal(reading))[0]]
@@ -65,7 +65,7 @@ class _Reteller:
             if self._same_adapter:
                 action = np.array([steps[end - 1]["action"]])
             adapter.command(action)
-            score = task.score(reading.values, self._dt)
+            score = task.score(reading.sensed, self._dt)
             observations.append(adapter.observe(reading, task.goal(reading))[0])
             actions.append(action[0])
             rewards.append(sum(term.item() for term in score.terms.values()))

@@ -34,9 +34,9 @@ FAR, HEIGHT, NEAR = 0.1, 0.05, 0.025
 MIDDLE = np.array([*(SPAWN[0] + BIN_CENTRE) / 2, 0.08])
 # A sighting counts as stale after this many seconds.
 STALE = 0.5
-# Columns of the relative state: the goal from the cube, the cube's height, whether it is held, and
-# its height over the hand.
-TO_GOAL, CUBE_HEIGHT, HELD, OVER_HAND = slice(0, 2), 2, 3, 6
+# Columns of the relative state: the goal from the cube, the cube's height, whether it is held,
+# its height over the hand, and the jaws' command.
+TO_GOAL, CUBE_HEIGHT, HELD, OVER_HAND, ASKED = slice(0, 2), 2, 3, 6, 20
 RELATIVE_SIZE = 24
 
 

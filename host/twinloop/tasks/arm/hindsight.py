@@ -5,7 +5,7 @@ import numpy as np
 from twinloop.core.arrays import Floats
 from twinloop.robots.arm.table import BIN_HALF_INSIDE, BIN_HEIGHT, CUBE_EDGE
 from twinloop.tasks.arm import rewards
-from twinloop.tasks.arm.adapter import CUBE_HEIGHT, FAR, HEIGHT, HELD, OVER_HAND, TO_GOAL
+from twinloop.tasks.arm.adapter import ASKED, CUBE_HEIGHT, FAR, HEIGHT, HELD, OVER_HAND, TO_GOAL
 from twinloop.tasks.arm.tasks import SETTLING_TIME
 
 # From the last step in the hand until the cube lies still.
@@ -26,6 +26,7 @@ def retell(observations: Floats, paid: Floats, dt: float) -> tuple[Floats, Float
     end = last_held + round((FALLING_TIME + SETTLING_TIME) / dt)
     to_bin, held, height = to_bin[: end + 1], held[: end + 1], height[: end + 1]
     hand_above = -FAR * observations[: end + 1, OVER_HAND]
+    asked = (observations[: end + 1, ASKED] + 1) / 2
     to_new_bin = to_bin - to_bin[last_held]
     gap = np.abs(to_new_bin).max(axis=1)
     inside = gap < BIN_HALF_INSIDE
@@ -42,7 +43,7 @@ def retell(observations: Floats, paid: Floats, dt: float) -> tuple[Floats, Float
     def earned(offset: Floats) -> Floats:
         delivered = np.abs(offset).max(axis=1) < BIN_HALF_INSIDE
         distance = np.linalg.norm(offset, axis=1)
-        measures = rewards.delivery(distance, height, hand_above, held, delivered)
+        measures = rewards.delivery(distance, height, hand_above, asked, held, delivered)
         return np.diff(sum(rewards.PLACE[name] * values for name, values in measures.items()))
 
     now = earned(to_new_bin)

@@ -17,7 +17,7 @@ Weights = Mapping[str, float]
 TOUCH = {"approach": 3.0, "open": 1.0, "touch": 0.5, "success": 3.0}
 TOUCH |= {"shove": -0.4, "strain": -0.1, "time": -0.02, "lost": -1.0}
 GRASP = TOUCH | {"close": 1.0, "hold": 1.0, "lift": 2.0}
-PLACE = GRASP | {"carry": 4.0, "release": 2.0, "withdraw": 2.0}
+PLACE = GRASP | {"carry": 4.0, "unclench": 2.0, "release": 2.0, "withdraw": 2.0}
 
 # Metres: the scales of the approach, of a shove that costs a whole weight, and of the carry.
 FAR, NEAR, SHOVE, CARRY = 0.3, 0.04, 0.1, 0.45
@@ -48,10 +48,11 @@ def require_no_shrinking(stages: Mapping[str, Weights]) -> None:
                 )
 
 
-def progress(sensed: Signals, opening: Floats) -> dict[str, Floats]:
+def progress(sensed: Signals, opening: Floats, asked: Floats) -> dict[str, Floats]:
     """How far along each step of the job is. Only changes are paid, so dawdling earns nothing.
 
-    `opening` is 0 for jaws as wide as the cube, and 1 for jaws that are open.
+    `opening` is 0 for jaws as wide as the cube, and 1 for jaws that are open. `asked` is the
+    jaws' command, from 0 for closed to 1 for open.
     """
     cube, holding = sensed[CUBE], sensed[HOLDING][:, 0] > 0
     offset = sensed[GRIP] - cube[:, :3]
@@ -66,12 +67,17 @@ def progress(sensed: Signals, opening: Floats) -> dict[str, Floats]:
         "approach": np.where(got, 1, nearness),
         "open": np.where(got, 1, np.maximum((1 + opening) / 2, within).clip(0, 1)),
         "close": np.where(got, 1, within * (1 - np.abs(opening)).clip(0, 1)),
-        **delivery(to_bin, cube[:, 2] - CUBE_RESTING, offset[:, 2], holding, delivered),
+        **delivery(to_bin, cube[:, 2] - CUBE_RESTING, offset[:, 2], asked, holding, delivered),
     }
 
 
 def delivery(
-    to_bin: Floats, height: Floats, hand_above: Floats, holding: Flags, delivered: Flags
+    to_bin: Floats,
+    height: Floats,
+    hand_above: Floats,
+    asked: Floats,
+    holding: Flags,
+    delivered: Flags,
 ) -> dict[str, Floats]:
     """The part of the progress that depends on where the bin is."""
     lift = np.where(delivered, 1, np.interp(height, *LIFT) * holding)
@@ -79,6 +85,9 @@ def delivery(
         "hold": 1.0 * (holding | delivered),
         "lift": lift,
         "carry": lift * (1 - to_bin / CARRY),
+        # Easing a squeeze moves nothing at first. Unpaid, a learner may never find it, and knock
+        # the cube out against the bin's wall instead, which works only with the twin's weak jaw.
+        "unclench": delivered * asked.clip(0, 1),
         "release": 1.0 * (delivered & ~holding),
         "withdraw": (delivered & ~holding) * (hand_above / WITHDRAWN).clip(0, 1),
     }

@@ -14,6 +14,7 @@ from twinloop.core.channels import (
     HOLDING,
     JOINT_ANGLES,
     JOINT_LOADS,
+    JOINT_TARGETS,
     THROAT,
     TOUCHING,
     Reading,
@@ -130,7 +131,8 @@ class ArmTask(ABC):
     def _measure_progress(self, sensed: Signals) -> dict[str, Floats]:
         hand = self._arm.hand
         opening = (sensed[JOINT_ANGLES][:, JAW] - hand.holding) / (hand.open - hand.holding)
-        return rewards.progress(sensed, opening)
+        asked = (sensed[JOINT_TARGETS][:, JAW] - hand.closed) / (hand.open - hand.closed)
+        return rewards.progress(sensed, opening, asked)
 
     def _progress_made(self, sensed: Signals, moved: Floats, elapsed: float) -> dict[str, Floats]:
         turned, self._angles = sensed[JOINT_ANGLES] - self._angles, sensed[JOINT_ANGLES]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from twinloop.control.arm.ik import TiltingIk
-from twinloop.core.channels import BIN, CUBE_SIGHTING, JOINT_TARGETS
+from twinloop.core.channels import BIN, CUBE_SIGHTING, GRIP, JOINT_TARGETS
 from twinloop.core.errors import OperatorNeeded
 from twinloop.core.rotations import from_yaw, wrap_angle
 from twinloop.emulator.arm.backend import EmulatedArm
@@ -104,3 +104,18 @@ def test_a_guided_grasp_asks_for_the_cube_where_its_plan_can_take_it(monkeypatch
         world.set_out = lambda start: None
         with pytest.raises(OperatorNeeded, match="7 cm right to 3 cm right"):
             loop.reset()
+
+
+def test_a_hand_that_ends_in_the_bin_leaves_it_without_catching_the_wall(caplog):
+    setup = set_up("so100/pick-place", "emulator", {"unit": 308})
+    with closing(setup.build()) as loop:
+        loop.seed(0)
+        loop.reset()
+        for height in (0.14, 0.04):
+            for _ in range(25):
+                error = (0.25, 0.19, height) - loop.reading[GRIP]
+                loop.step(np.append((10 * error).clip(-0.6, 0.6), 0.5)[None])
+        assert loop.reading[GRIP][0, 2] < 0.05
+        caplog.clear()
+        loop.reset()
+    assert "blocked" not in caplog.text

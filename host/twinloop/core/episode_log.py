@@ -1,5 +1,6 @@
 """Episodes as MCAP with JSON messages, appended as they run and readable after a crash."""
 
+import gc
 import io
 import json
 import time
@@ -154,7 +155,12 @@ def _json_schema(value: object) -> dict[str, object]:
 def read_log(path: Path) -> Log:
     """Everything up to the last whole message, whether or not the file was closed."""
     run, episodes = stream_log(path)
-    return Log(run, list(episodes))
+    with ExitStack() as afterwards:
+        # The collector would go over the messages again and again, and they hold no cycles.
+        if gc.isenabled():
+            gc.disable()
+            afterwards.callback(gc.enable)
+        return Log(run, list(episodes))
 
 
 def stream_log(path: Path) -> tuple[Record, Iterator[LoggedEpisode]]:

@@ -40,6 +40,8 @@ __all__ = ["FIXED_GROUP", "MOVING_GROUP", "Worlds", "pybullet", "reporting_closu
 
 # Parts of Bullet's step are quadratic in the number of bodies, and each world has a fixed cost.
 ROBOTS_IN_A_WORLD = 16
+# A larger batch has worlds twice as full: its memory then matters more.
+LARGE_BATCH = 128
 # Bullet's own collision groups.
 MOVING_GROUP, FIXED_GROUP = 1, 2
 
@@ -49,7 +51,8 @@ T = TypeVar("T")
 class Worlds:
     def __init__(self, size: int, spacing: float, stepping: Stepping, window: bool) -> None:
         """Robots stand `spacing` metres apart, so that the broad phase never pairs two."""
-        numbers, seats = np.divmod(np.arange(size), ROBOTS_IN_A_WORLD)
+        in_each = ROBOTS_IN_A_WORLD * (2 if size > LARGE_BATCH else 1)
+        numbers, seats = np.divmod(np.arange(size), in_each)
         self.origins = spacing * np.column_stack([*np.divmod(seats, 4), np.zeros(size)])
         self.ids = [_connect(window and n == 0) for n in range(numbers[-1] + 1)]
         self.of_robot = [self.ids[number] for number in numbers]

@@ -7,11 +7,10 @@ from twinloop.robots.arm.description import Arm
 from twinloop.robots.arm.kinematics import ArmKinematics
 from twinloop.robots.arm.table import BIN_HEIGHT, CUBE_EDGE
 
-# Metres by which the hand ends up lower than asked: the arm sags, and a straight move of its
-# joints dips.
-SAG = 0.035
-# For the tool point, so that the fingers, and a cube between them, clear the bin.
-CLEAR_HEIGHT = BIN_HEIGHT + CUBE_EDGE + SAG
+# For the tool point, so that a cube between the fingers clears the bin.
+CLEAR_HEIGHT = BIN_HEIGHT + CUBE_EDGE
+# A hand that leaves the bin goes higher first: the arm sags, and its next move may dip.
+RISEN_HEIGHT = CLEAR_HEIGHT + 0.035
 RISE = 0.02
 MOST_RISES = 8
 # Radians from the rest pose, within which an arm counts as folded.
@@ -28,12 +27,12 @@ def is_folded(arm: Arm, angles: Floats) -> bool:
 
 
 def rising(arm: Arm, angles: Floats, reach: Floats) -> list[Floats]:
-    """Poses that take the tool point straight up to CLEAR_HEIGHT, with the jaw as it is."""
+    """Poses that take the tool point straight up to RISEN_HEIGHT, with the jaw as it is."""
     kinematics, poses = ArmKinematics(arm), []
     nudges = np.eye(len(angles) + 1, len(angles), k=-1) * NUDGE
     for _ in range(0 if is_folded(arm, angles) else MOST_RISES):
         here, *nudged = kinematics.tool(angles + nudges)
-        if here[2] >= CLEAR_HEIGHT:
+        if here[2] >= RISEN_HEIGHT:
             break
         slopes = (nudged - here) / NUDGE
         turn = slopes @ np.linalg.solve(slopes.T @ slopes + DAMPING * np.eye(3), (0, 0, RISE))
